@@ -72,87 +72,113 @@ func (s *Stamp) appendFields(dst []byte) []byte {
 // Parse replaces the stamp with the one in text, or with an empty one on an
 // error. It reuses the memory of Entries, and the names are parts of text.
 func (s *Stamp) Parse(text string) error {
+	entries := s.Entries[:0]
+	err := s.Scan(text, func(e Entry, _, _ int) { entries = append(entries, e) })
+	if err == nil {
+		s.Entries = entries
+	}
+	return err
+}
+
+// Scan is Parse for a caller that keeps entries in its own way. It leaves Entries
+// empty, and visits each one, which is written as text[start:end]. After an
+// error, those that were visited count for nothing.
+func (s *Stamp) Scan(text string, visit func(e Entry, start, end int)) error {
+	const prefix = stampVersion + string(separator)
 	*s = Stamp{Entries: s.Entries[:0]}
 	if len(text) > MaxStampLen {
 		return fmt.Errorf("a clock of %d bytes is over the limit of %d", len(text), MaxStampLen)
 	}
-	rest, more := strings.CutPrefix(text, stampVersion+string(separator))
-	if !more {
+	if !strings.HasPrefix(text, prefix) {
 		return fmt.Errorf("the clock %.80q does not begin with version %s", text, stampVersion)
 	}
-	for more {
-		n, ok := s.parsePart(rest)
-		if more = n < len(rest); !ok || more && rest[n] != separator {
-			*s = Stamp{Entries: s.Entries[:0]}
-			part, _, _ := strings.Cut(rest, string(separator))
+	for start := len(prefix); ; {
+		mark := wordEnd(text, start)
+		number, end := parsePositive(text, mark+1)
+		name, ok := text[start:mark], false
+		switch {
+		case name == "" || len(name) > MaxProcessLen || mark == len(text):
+		case text[mark] == ':' && number > 0:
+			visit(Entry{name, uint64(number)}, start, end)
+			ok = true
+		case text[mark] == '=' && start > len(prefix):
+			digits := end
+			end = wordEnd(text, mark+1)
+			ok = s.setField(name, number, number > 0 && end == digits)
+		}
+		if ok && end == len(text) {
+			return nil
+		}
+		if !ok || text[end] != separator {
+			*s = Stamp{Entries: s.Entries}
+			part, _, _ := strings.Cut(text[start:], string(separator))
 			return fmt.Errorf("the clock %.80q has a malformed part %.80q", text, part)
 		}
-		rest = rest[min(n+1, len(rest)):]
+		start = end + 1
 	}
-	return nil
 }
 
-// parsePart reads the entry or field that text begins with, and returns its length.
-func (s *Stamp) parsePart(text string) (int, bool) {
-	n := wordLen(text)
-	if n == 0 || n > MaxProcessLen || n == len(text) {
-		return 0, false
-	}
-	name, value := text[:n], text[n+1:]
-	number, digits := parsePositive(value)
-	switch {
-	case text[n] == ':':
-		s.Entries = append(s.Entries, Entry{name, uint64(number)})
-	case text[n] != '=' || len(s.Entries) == 0:
-		return 0, false
-	case name == "t":
-		s.Time = number
-	case name == "c":
-		s.Colour = number
-	case name == "m" && number == 1:
+// setField reports whether the value suits the field.
+func (s *Stamp) setField(name string, value int64, isNumber bool) bool {
+	switch name {
+	case "t":
+		s.Time = value
+	case "c":
+		s.Colour = value
+	case "m":
 		s.Recorded = true
+		return isNumber && value == 1
 	default: // a field of a later revision
-		return n + 1 + wordLen(value), name != "m"
+		return true
 	}
-	return n + 1 + digits, number > 0
+	return isNumber
 }
 
-// parsePositive reads the decimal that text begins with. It gives zero unless
-// that is from 1 to the largest int64, with no sign or leading zero.
-func parsePositive(text string) (number int64, digits int) {
+// parsePositive reads the decimal at start. It gives zero unless that is from 1
+// to the largest int64, with no sign or leading zero.
+func parsePositive(text string, start int) (number int64, end int) {
 	const mostDigits = 19 // which cannot overflow a uint64
 	var n uint64
-	for ; digits < len(text) && text[digits]-'0' <= 9; digits++ {
-		n = n*10 + uint64(text[digits]-'0')
+	for end = start; end < len(text); end++ {
+		digit := text[end] - '0'
+		if digit > 9 {
+			break
+		}
+		n = n*10 + uint64(digit)
 	}
-	if digits == 0 || digits > mostDigits || text[0] == '0' || n > math.MaxInt64 {
-		return 0, 0
+	if end == start || end-start > mostDigits || text[start] == '0' || n > math.MaxInt64 {
+		return 0, end
 	}
-	return int64(n), digits
+	return int64(n), end
 }
 
-var inWord = func() (table [256]bool) {
+// inWord is 1 for the bytes that a name may hold.
+var inWord = func() (table [256]byte) {
 	for _, b := range []byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._/-") {
-		table[b] = true
+		table[b] = 1
 	}
 	return table
 }()
 
-// wordLen counts the leading bytes that a name may hold.
-func wordLen(text string) int {
-	for i := range len(text) {
-		if !inWord[text[i]] {
-			return i
+// wordEnd finds the first byte from i on that a name may not hold. Every request
+// pays for it, so it takes four at a time.
+func wordEnd(text string, i int) int {
+	for ; i+4 <= len(text); i += 4 {
+		if four := text[i : i+4]; inWord[four[0]]&inWord[four[1]]&inWord[four[2]]&inWord[four[3]] == 0 {
+			break
 		}
 	}
-	return len(text)
+	for i < len(text) && inWord[text[i]] != 0 {
+		i++
+	}
+	return i
 }
 
 // ProcessName makes a name fit for a Stamp: each other character becomes "-",
 // and it is cut to MaxProcessLen.
 func ProcessName(name string) string {
 	name = strings.Map(func(r rune) rune {
-		if r < rune(len(inWord)) && inWord[r] {
+		if r < rune(len(inWord)) && inWord[r] != 0 {
 			return r
 		}
 		return '-'
