@@ -23,10 +23,12 @@ func (t *counters) find(hash uint64) *slot {
 	}
 }
 
-func (t *counters) fetch(hashes []uint64) {
-	for _, hash := range hashes {
-		t.fetched += t.slots[hash&uint64(len(t.slots)-1)].counter
+func (t *counters) fetch(entries []located) {
+	var sum uint64
+	for i := range entries {
+		sum += t.slots[entries[i].hash&uint64(len(t.slots)-1)].counter
 	}
+	t.fetched = sum
 }
 
 // raise stores a counter if it is higher than the known one, and reports whether it was.
@@ -51,7 +53,7 @@ func (t *counters) reserve(n int) bool {
 	}
 	for 2*(t.used+n) > len(t.slots) {
 		old := t.slots
-		t.slots, t.used = make([]slot, max(16, 2*len(old))), 0
+		t.slots, t.used = make([]slot, max(128, 2*len(old))), 0
 		for _, s := range old {
 			t.raise(s.hash, s.counter)
 		}

@@ -34,7 +34,7 @@ func (c *Clock) Handler(next http.Handler) http.Handler {
 			return
 		}
 		c.problems.report(c.merge(header))
-		stamp := func(key string) { w.Header()[key] = []string{c.header(c.tick(), false)} }
+		stamp := func(key string) { w.Header()[key] = []string{c.depart()} }
 		if serve(next, w, r, func() { stamp(httpHeader) }) {
 			stamp(http.TrailerPrefix + httpHeader)
 		}
@@ -133,7 +133,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		hop.Strip(r.Header, httpHeader, httpBaggage)
 		return t.base.RoundTrip(r)
 	}
-	c.inject(propagation.HeaderCarrier(r.Header), c.header(c.tick(), false))
+	c.inject(propagation.HeaderCarrier(r.Header), c.depart())
 	response, err := t.base.RoundTrip(r)
 	if err != nil || response == nil {
 		return response, err

@@ -2,7 +2,6 @@ package causal
 
 import (
 	"context"
-	"strconv"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
@@ -20,9 +19,9 @@ func (c *Clock) Send(ctx context.Context, name string, carriers ...propagation.T
 			continue
 		}
 		at := c.tick()
-		id := messageID(vclock.Entry{Process: c.process, Counter: at.counter})
+		id := at.vector[len("1~"):at.ownLen]
 		recorded := c.emit(ctx, at, Event{"send " + name, []attribute.KeyValue{attribute.String(attr.Send, id)}})
-		c.inject(carrier, c.header(at, recorded))
+		c.inject(carrier, c.header(&at, recorded))
 	}
 }
 
@@ -32,30 +31,27 @@ func (c *Clock) Send(ctx context.Context, name string, carriers ...propagation.T
 func (c *Clock) Receive(ctx context.Context, name string, carriers ...propagation.TextMapCarrier) {
 	for _, carrier := range carriers {
 		event := Event{Name: "receive " + name}
-		at, send, err := c.arrive(c.headerOf(carrier))
+		at, id, err := c.arrive(c.headerOf(carrier))
 		c.problems.report(err)
-		if send.Counter != 0 {
-			event.Attrs = []attribute.KeyValue{attribute.String(attr.Receive, messageID(send))}
+		if id != "" {
+			event.Attrs = []attribute.KeyValue{attribute.String(attr.Receive, id)}
 		}
 		c.emit(ctx, at, event)
 	}
 }
 
 // arrive merges and ticks in one step, so that no other event is the first to know of a message.
-func (c *Clock) arrive(header string) (at instant, send vclock.Entry, err error) {
+func (c *Clock) arrive(header string) (at instant, id string, err error) {
 	if header == "" {
-		return c.tick(), send, nil
+		return c.tick(), "", nil
 	}
 	in := readHeader(header)
 	defer in.release()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	send, err = c.mergeLocked(in)
-	return c.tickLocked(true), send, err
-}
-
-func messageID(send vclock.Entry) string {
-	return send.Process + ":" + strconv.FormatUint(send.Counter, 10)
+	id, err = c.mergeLocked(in)
+	c.tickLocked(&at, true)
+	return at, id, err
 }
 
 // SetColour marks every later message of this process with a positive number,

@@ -37,7 +37,7 @@ func (p propagator) Fields() []string {
 
 func (p propagator) Inject(ctx context.Context, carrier propagation.TextMapCarrier) {
 	if carrier != nil && (p.hosts == nil || hop.IsTrusted(ctx)) {
-		p.inject(carrier, p.header(p.tick(), false))
+		p.inject(carrier, p.depart())
 	}
 }
 

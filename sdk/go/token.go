@@ -23,7 +23,7 @@ const (
 // takes: a cookie, a database row, a ticket. It needs no escaping in a cookie.
 // It names our processes, and is not secret from its bearer.
 func (c *Clock) Token() string {
-	token := c.header(c.tick(), false)
+	token := c.depart()
 	if len(c.tokenKeys) == 0 {
 		return token
 	}

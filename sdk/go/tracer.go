@@ -67,7 +67,6 @@ func (t *tracer) Start(ctx context.Context, name string, options ...trace.SpanSt
 	args := argumentsPool.Get().(*arguments)
 	// Ours goes first, so that the caller's timestamp overrides it.
 	ctx, inner := t.Tracer.Start(ctx, name, append(append(args.start[:0], trace.WithTimestamp(at.wall)), options...)...)
-	clear(args.start[:])
 	argumentsPool.Put(args)
 	s := &span{Span: inner, tracer: t, start: at.wall}
 	if inner.IsRecording() && !startsAtGivenTime(inner, at.wall, options) {
@@ -146,20 +145,20 @@ func (s *span) End(options ...trace.SpanEndOption) {
 		return
 	}
 	args := argumentsPool.Get().(*arguments)
-	defer argumentsPool.Put(args)
 	attrs := s.appendStart(args.attrs[:0])
 	if !endsAtGivenTime(options) {
-		at := s.tracer.clock.tickAfter(s.changes)
+		at := s.tracer.clock.tickAtEnd(s.start, s.changes)
 		attrs = appendClock(attrs, at.vector, at.physical, attr.EndClock, attr.EndTime)
-		// As in OpenTelemetry's SDK, a step of the wall clock does not change a duration.
-		options = append(append(args.end[:0], options...), trace.WithTimestamp(s.start.Add(at.wall.Sub(s.start))))
+		options = append(append(args.end[:0], options...), trace.WithTimestamp(at.wall))
 	}
 	s.Span.SetAttributes(attrs...)
-	// The inner End records a panic only if it is itself the deferred call.
-	defer s.Span.End(options...)
 	if recovered := recover(); recovered != nil {
+		// The inner End records a panic only if it is itself the deferred call.
+		defer s.Span.End(options...)
 		panic(recovered)
 	}
+	s.Span.End(options...)
+	argumentsPool.Put(args)
 }
 
 func endsAtGivenTime(options []trace.SpanEndOption) bool {
