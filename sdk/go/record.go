@@ -28,8 +28,8 @@ func (c *Clock) RecordLamport(ctx context.Context, event Event) vclock.Lamport {
 	var stamp vclock.Stamp
 	_ = stamp.Parse(at.vector) // the clock's own text
 	place := vclock.Lamport{Process: c.process}
-	for _, e := range stamp.Entries {
-		place.Time = min(place.Time+e.Counter, math.MaxInt64)
+	for _, counter := range vclock.NewVector(stamp.Entries...).All() { // a name given twice counts once
+		place.Time = min(place.Time+counter, math.MaxInt64)
 	}
 	return place
 }
