@@ -21,6 +21,8 @@ type Clock struct {
 	vector vector
 	colour int64
 	texts  textBlock
+	// unsent is the clock of a span's start until anything else happens.
+	unsent string
 
 	config
 	// systemTime says that wall is time.Now.
@@ -101,6 +103,7 @@ func (c *Clock) mergeLocked(in *incoming) (id string, err error) {
 			c.process, claimed, c.vector.counter)
 	}
 	c.vector.merge(in)
+	c.unsent = ""
 	if in.fields.Recorded {
 		id = in.sender()
 	}

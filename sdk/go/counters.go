@@ -1,7 +1,11 @@
 package causal
 
-// mostRemembered bounds a clock's memory.
-const mostRemembered = 4096
+const (
+	// mostRemembered bounds a clock's memory.
+	mostRemembered = 4096
+	// fewestSlots makes collisions rare in a small fleet.
+	fewestSlots = 128
+)
 
 // counters maps hashes to positive counters by linear probing. Unlike a map, it
 // can fetch all the slots of a header from memory at once, and between requests
@@ -53,7 +57,7 @@ func (t *counters) reserve(n int) bool {
 	}
 	for 2*(t.used+n) > len(t.slots) {
 		old := t.slots
-		t.slots, t.used = make([]slot, max(128, 2*len(old))), 0
+		t.slots, t.used = make([]slot, max(fewestSlots, 2*len(old))), 0
 		for _, s := range old {
 			t.raise(s.hash, s.counter)
 		}

@@ -148,11 +148,11 @@ func TestOnlyOurHostsGetTheClock(t *testing.T) {
 		saw.Store(r.Header.Get(causal.Header) + " " + r.Header.Get("Baggage"))
 		w.Header().Set(causal.Header, "1~server:1")
 	}))
-	for pattern, want := range map[string]string{"127.0.0.0/8": "1~a:2 user=7,causal-clock=1~a:2", "*.internal": " user=7"} {
+	for pattern, want := range map[string]string{"127.0.0.0/8": "1~a:1 user=7,causal-clock=1~a:1", "*.internal": " user=7"} {
 		a := newNode("a", causal.WithHosts(pattern), causal.WithBaggage())
 		forwarded := http.Header{"Causal-Clock": {"1~old:1"}, "Baggage": {"user=7,causal-clock=1~old:1"}}
 		fetch(t, a.client(nil), server.URL, forwarded)
-		if trusted := a.Vector().Get("server") > 0; saw.Load() != want || trusted != strings.Contains(want, "a:2") || a.say() != "" {
+		if trusted := a.Vector().Get("server") > 0; saw.Load() != want || trusted != strings.Contains(want, "a:1") || a.say() != "" {
 			t.Errorf("with %s the server saw %q, want %q; the client knows %v", pattern, saw.Load(), want, a.Vector())
 		}
 	}

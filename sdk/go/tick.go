@@ -29,6 +29,15 @@ func (c *Clock) tick() (at instant) {
 	return at
 }
 
+// tickAtStart is tick for the start of a span.
+func (c *Clock) tickAtStart() (at instant) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tickLocked(&at, true)
+	c.unsent = at.vector
+	return at
+}
+
 // tickAfter counts an event that is recorded together with an earlier one, whose
 // instant had the given changes. With no news since, its own entry says it all.
 func (c *Clock) tickAfter(changes uint64) (at instant) {
@@ -53,16 +62,18 @@ func (c *Clock) tickAtEnd(start time.Time, changes uint64) (at instant) {
 	return at
 }
 
-// depart counts a send that no record shows, and returns its header.
+// depart counts a send that has no record of its own, and returns its header.
+// Directly after a span's start, as in a traced call, the start is the send and
+// its text is the header, unless that needs fields.
 func (c *Clock) depart() string {
-	var at instant
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.physical == nil {
-		c.count(&at, true)
-	} else {
-		c.tickLocked(&at, true)
+	if header := c.unsent; header != "" && c.physical == nil && c.colour <= 0 {
+		c.unsent = ""
+		return header
 	}
+	var at instant
+	c.tickLocked(&at, true)
 	return c.header(&at, false)
 }
 
@@ -79,6 +90,7 @@ func (c *Clock) tickLocked(at *instant, withPeers bool) {
 func (c *Clock) count(at *instant, withPeers bool) {
 	v := &c.vector
 	v.tick()
+	c.unsent = ""
 	text := v.text
 	if !withPeers {
 		text = text[:v.ownLen]

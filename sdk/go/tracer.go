@@ -63,7 +63,7 @@ func (t *tracer) Start(ctx context.Context, name string, options ...trace.SpanSt
 	if parent, ours := trace.SpanFromContext(ctx).(*span); ours {
 		ctx = trace.ContextWithSpan(ctx, parent.Span)
 	}
-	at := t.clock.tick()
+	at := t.clock.tickAtStart()
 	args := argumentsPool.Get().(*arguments)
 	// Ours goes first, so that the caller's timestamp overrides it.
 	ctx, inner := t.Tracer.Start(ctx, name, append(append(args.start[:0], trace.WithTimestamp(at.wall)), options...)...)
@@ -97,11 +97,19 @@ var argumentsPool = sync.Pool{New: func() any { return new(arguments) }}
 
 func appendClock(attrs []attribute.KeyValue, vector string, physical int64, vectorKey, timeKey attribute.Key) []attribute.KeyValue {
 	if vector != "" {
-		attrs = append(attrs, vectorKey.String(vector))
+		attrs = appendText(attrs, vectorKey, vector)
 	}
 	if physical != 0 {
 		attrs = append(attrs, timeKey.Int64(physical))
 	}
+	return attrs
+}
+
+// appendText fills the attribute in place, which is faster than copying one in.
+func appendText(attrs []attribute.KeyValue, key attribute.Key, text string) []attribute.KeyValue {
+	attrs = append(attrs, attribute.KeyValue{})
+	last := &attrs[len(attrs)-1]
+	last.Key, last.Value = key, attribute.StringValue(text)
 	return attrs
 }
 
@@ -126,7 +134,7 @@ func (s *span) appendStart(attrs []attribute.KeyValue) []attribute.KeyValue {
 	if s.startWritten.Swap(true) {
 		return attrs
 	}
-	attrs = append(attrs, attribute.String(attr.Process, s.tracer.clock.process))
+	attrs = appendText(attrs, attr.Process, s.tracer.clock.process)
 	return appendClock(attrs, s.vector, s.physical, attr.Clock, attr.Time)
 }
 
