@@ -10,15 +10,6 @@ import (
 // time, which bounds their memory whatever the number of processes.
 const vectorBlock = 256
 
-// move is a vector clock's way into or out of a message.
-type move struct {
-	process ProcessIndex
-	// position is that of the event in its process.
-	position int32
-	// slot holds the message's vector. It is inverted for a send.
-	slot int32
-}
-
 // ConcurrentPairs counts the pairs of events that happens-before leaves
 // unordered: all pairs, less each event's past. It takes time in proportion to
 // the messages times the processes.
@@ -39,41 +30,6 @@ func (g *Graph) concurrentPairs(block int) uint64 {
 	})
 	n := uint64(len(g.Events))
 	return n*(n+1)/2 - pasts.Load()
-}
-
-// listMoves reduces the run to its sends and receives. A slot is used again
-// once the last receiver has merged it.
-func (g *Graph) listMoves() (moves []move, slots int) {
-	type message struct {
-		receivers, slot int32
-	}
-	sent := make([]message, len(g.Events))
-	for _, edge := range g.Crossings {
-		sent[edge.From].receivers++
-	}
-	moves = make([]move, 0, 2*len(g.Crossings))
-	var free []int32
-	incoming := g.newInboxes()
-	for _, id := range g.Order {
-		at := move{process: g.Events[id].Process, position: g.Position(id)}
-		for _, edge := range incoming.take(at.process, id) {
-			m := &sent[edge.From]
-			at.slot = m.slot
-			moves = append(moves, at)
-			if m.receivers--; m.receivers == 0 {
-				free = append(free, m.slot)
-			}
-		}
-		if m := &sent[id]; m.receivers > 0 {
-			if len(free) == 0 {
-				free, slots = append(free, int32(slots)), slots+1
-			}
-			m.slot, free = free[len(free)-1], free[:len(free)-1]
-			at.slot = ^m.slot
-			moves = append(moves, at)
-		}
-	}
-	return moves, slots
 }
 
 // foreignPasts sums, over all events, how many events of the processes first
