@@ -4,8 +4,6 @@ package receiver
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -14,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/causal/causal/internal/token"
 	"github.com/causal/causal/internal/words"
 	"github.com/causal/causal/store"
 )
@@ -115,10 +114,7 @@ var (
 )
 
 func (r *Receiver) authorized(header string) bool {
-	scheme, token, _ := strings.Cut(header, " ")
-	// Digests have one length, so the comparison's time tells nothing.
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(r.options.Token))
-	return r.options.Token == "" || strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	return token.Admits(r.options.Token, token.Bearer(header))
 }
 
 // A claim is one request's share of the backlog.

@@ -1,9 +1,8 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"github.com/causal/causal/ingest"
 	"github.com/causal/causal/internal/diagram"
 	"github.com/causal/causal/internal/report"
+	"github.com/causal/causal/internal/token"
 )
 
 // Site describes a served page.
@@ -91,13 +91,8 @@ func hostName(host string) string {
 }
 
 func (s *server) authorized(r *http.Request) bool {
-	_, token, _ := r.BasicAuth()
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		token = strings.TrimSpace(rest)
-	}
-	// Digests have one length, so the comparison's time tells nothing.
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.Token))
-	return s.Token == "" || subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	_, password, _ := r.BasicAuth()
+	return token.Admits(s.Token, cmp.Or(password, token.Bearer(r.Header.Get("Authorization"))))
 }
 
 func (s *server) overview(w http.ResponseWriter, r *http.Request) {
