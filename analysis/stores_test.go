@@ -36,6 +36,7 @@ func TestStatementsOfTwoRequests(t *testing.T) {
 		{"multi alone", "10 GET k | 28 MULTI | 30 SET k 1 | 32 EXEC", "20 INCR k", "confirmed lost-update k"},
 		{"discarded", "10 GET k | 28 MULTI | 30 SET k 1 | 32 DISCARD", "20 INCR k", ""},
 		{"rejected write", "10 GET k | 30 SET k 1 !OOM", "20 INCR k", ""},
+		{"MySQL's lost connection", "10 GET k | 30 SET k 1 !invalid connection", "20 INCR k", "possible lost-update k"},
 		{"timed-out write", "10 GET k | 30 SET k 1 !i/o timeout", "20 INCR k", "possible lost-update k"},
 		{
 			"refused, then granted", "5 SET l a NX PX 900 | 10 GET k | 20 SET k 1 | 25 DEL l",

@@ -17,7 +17,10 @@ const (
 	unknown // it may have taken effect, or may yet
 )
 
-var lostConnection = []string{"connection reset", "broken pipe", "eof", "connection closed", "closed network", "bad connection", "econnreset", "lost connection"}
+var lostConnection = []string{
+	"connection reset", "broken pipe", "eof", "connection closed", "closed network", "bad connection", "invalid connection",
+	"econnreset", "lost connection",
+}
 
 func (x *extractor) resultOf(id graph.ID) result {
 	e := &x.Events[id]
