@@ -65,6 +65,7 @@ func Build(set *event.Set, options Options) *Graph {
 	// The second task adds no edge, and the first no warning.
 	parallel.Do(b.linkSiblings, func() { calls, sent = b.findCalls(), b.findSends() })
 	b.linkReplies(calls)
+	b.linkLoggedReplies()
 	b.linkMessages(sent)
 	b.linkAnnotations()
 	b.linkClocks()

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -166,6 +167,17 @@ func TestRecordedClocksPlaceTheReply(t *testing.T) {
 	s.span("B", "call/serve", server, 10, 40, attr.Clock, `{"A":1,"B":1}`, attr.EndClock, `{"A":1,"B":3}`).Events =
 		[]event.SpanEvent{{Time: at(20), Name: "flush", Attrs: event.StringAttrs(attr.Clock, `{"A":1,"B":2}`)}}
 	s.build(t).want("flush => call. || serve.")
+}
+
+func TestClocksPlaceTheReplyOfAServerThatOnlyLogs(t *testing.T) {
+	for status, want := range map[string]string{"200": "first => call. || late", "504": "first -> call. || late"} {
+		var s scene
+		s.span("A", "call", client, 0, 50, attr.Clock, `{"A":1}`, attr.EndClock, `{"A":2,"B":2}`, "http.response.status_code", status)
+		for i, name := range []string{"first", "second", "late"} {
+			s.log("B", "call/"+name, float64(10+i), attr.Clock, fmt.Sprintf(`{"A":1,"B":%d}`, i+1))
+		}
+		s.build(t).want(want)
+	}
 }
 
 func TestMessagesReachTheirConsumer(t *testing.T) {

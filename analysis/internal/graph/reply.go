@@ -83,11 +83,11 @@ func (s *Span) ErrorText() string {
 // got a reply.
 func (g *Graph) Awaited(span SpanIndex) bool {
 	s := &g.Spans[span]
-	if !s.Remote {
-		return false
-	}
-	client := &g.Spans[s.Parent]
-	return client.Kind == event.Client && !client.sends() && !s.receives() && client.Outcome() == Answered
+	return s.Remote && !s.receives() && g.Spans[s.Parent].gotReply()
+}
+
+func (s *Span) gotReply() bool {
+	return s.Kind == event.Client && !s.sends() && s.Outcome() == Answered
 }
 
 // call is one answered client span and what one process did to serve it.
@@ -128,6 +128,30 @@ func (b *builder) linkReplies(calls calls) {
 			}
 		case waiter == None || !fits(b.Spans[waiter].End):
 			b.link(s.End, reply, Reply)
+		}
+	}
+}
+
+// linkLoggedReplies does the same for a server without spans, whose logs name the
+// client's. Only clocks can tell which of them came before the reply.
+func (b *builder) linkLoggedReplies() {
+	if b.clocks.stamps == nil {
+		return
+	}
+	// Going backwards, one edge for each call covers its earlier logs.
+	linked := map[[2]int32]bool{}
+	for id := ID(len(b.Events)) - 1; id >= 0; id-- {
+		e := &b.Events[id]
+		if e.Type != LogRecord || e.Span == None || b.Spans[e.Span].Process == e.Process {
+			continue
+		}
+		client, served := &b.Spans[e.Span], [2]int32{int32(e.Span), int32(e.Process)}
+		if _, named := b.Context(id); named != client.Record.ID || linked[served] || !client.gotReply() {
+			continue
+		}
+		if _, seen, recorded := b.seenOf(id, client.End); recorded && seen >= b.clocks.stamps[id].counter {
+			linked[served] = true
+			b.link(id, client.End, Reply)
 		}
 	}
 }
