@@ -19,7 +19,8 @@ const scopeName = "github.com/causal/causal/sdk/go"
 // TracerProvider wraps a provider so that its spans record causal.process, and
 // the clock at their start, their end and each of their events. It is a wrapper
 // because a span processor cannot write to a span that ends. Keep the inner
-// provider to flush it and shut it down.
+// provider to flush it and shut it down. It must be a real one, not the
+// placeholder of otel.GetTracerProvider.
 //
 // A start, end or event that is given its own timestamp gets no clock: what the
 // process knows now, it may not have known then.
@@ -128,10 +129,11 @@ type span struct {
 
 func (s *span) TracerProvider() trace.TracerProvider { return s.tracer.provider }
 
-// appendStart gives the start's attributes, once. They wait so that they can
-// share a call with the end's, but go in before others can use up the span's limit.
+// appendStart gives the start's attributes until they are written. They wait so that
+// they can share a call with the end's, but go in before others can use up the span's
+// limit. Calls that overlap both write them, since End cannot rely on the other.
 func (s *span) appendStart(attrs []attribute.KeyValue) []attribute.KeyValue {
-	if s.startWritten.Swap(true) {
+	if s.startWritten.Load() {
 		return attrs
 	}
 	attrs = appendText(attrs, attr.Process, s.tracer.clock.process)
@@ -143,6 +145,7 @@ func (s *span) SetAttributes(attrs ...attribute.KeyValue) {
 		args := argumentsPool.Get().(*arguments)
 		s.Span.SetAttributes(s.appendStart(args.attrs[:0])...)
 		argumentsPool.Put(args)
+		s.startWritten.Store(true)
 	}
 	s.Span.SetAttributes(attrs...)
 }

@@ -1,6 +1,7 @@
 package causal_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -78,6 +79,50 @@ func TestFullSpanKeepsItsProcess(t *testing.T) {
 	}
 	s.End()
 	if got := clocksOf(n.spans.Ended()[0]); got != "a 1~a:1 " {
+		t.Errorf("got %q", got)
+	}
+}
+
+// pausedSpan stops in its first SetAttributes, before the span has them.
+type pausedSpan struct {
+	trace.Span
+	meanwhile func()
+}
+
+func (s *pausedSpan) SetAttributes(attrs ...attribute.KeyValue) {
+	if meanwhile := s.meanwhile; meanwhile != nil {
+		s.meanwhile = nil
+		meanwhile()
+	}
+	s.Span.SetAttributes(attrs...)
+}
+
+type pausingProvider struct {
+	trace.TracerProvider
+	span *pausedSpan
+}
+
+type pausingTracer struct {
+	trace.Tracer
+	span *pausedSpan
+}
+
+func (p pausingProvider) Tracer(name string, _ ...trace.TracerOption) trace.Tracer {
+	return pausingTracer{p.TracerProvider.Tracer(name), p.span}
+}
+
+func (t pausingTracer) Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, trace.Span) {
+	ctx, t.span.Span = t.Tracer.Start(ctx, name, options...)
+	return ctx, t.span
+}
+
+func TestEndDuringSetAttributes(t *testing.T) {
+	n, paused := newNode("a"), new(pausedSpan)
+	provider := n.TracerProvider(pausingProvider{sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(n.spans)), paused})
+	_, s := provider.Tracer("test").Start(t.Context(), "work")
+	paused.meanwhile = func() { s.End() }
+	s.SetAttributes(attribute.Int("key", 1))
+	if got := clocksOf(n.spans.Ended()[0]); got != "a 1~a:1 1~a:2" {
 		t.Errorf("got %q", got)
 	}
 }
