@@ -2,11 +2,12 @@ package causal
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 
-	"github.com/felixge/httpsnoop"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
@@ -20,43 +21,66 @@ const (
 )
 
 // Handler merges a request's clock and sends ours back, which stock
-// instrumentation does not. A caller that sent no clock gets none. The reply
-// has the clock as of its first byte, and a streamed one has it again in a
-// trailer. The ResponseWriter keeps its optional interfaces.
+// instrumentation does not. A caller that sent no clock gets none. The reply has
+// the clock as of the moment that it leaves, and a streamed one has it again in
+// a trailer. The ResponseWriter keeps its optional interfaces. A request that
+// gets no span still has a trace id in its logs.
 //
 // Put it outside otelhttp's handler. A nil handler means http.DefaultServeMux.
 func (c *Clock) Handler(next http.Handler) http.Handler {
 	next = orDefault(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header := c.headerOf(propagation.HeaderCarrier(r.Header))
+		carrier, public := propagation.HeaderCarrier(r.Header), new(atomic.Bool)
+		own := r.WithContext(context.WithValue(hop.WithRequest(r.Context(), carrier), publicKey{}, public))
+		defer handBack(r, own)
+		header := c.headerOf(carrier)
 		if header == "" {
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, own)
 			return
 		}
 		c.problems.report(c.merge(header))
-		stamp := func(key string) { w.Header()[key] = []string{c.depart()} }
-		if serve(next, w, r, func() { stamp(httpHeader) }) {
+		stamp := func(key string) {
+			if !public.Load() {
+				w.Header()[key] = []string{c.depart()}
+			}
+		}
+		if (&reply{w: w, prepare: func() { stamp(httpHeader) }, room: shortReply}).serve(next, own) {
 			stamp(http.TrailerPrefix + httpHeader)
 		}
 	})
 }
 
+// publicKey has the flag by which a PublicHandler stops a Handler around it from replying with the clock.
+type publicKey struct{}
+
 // PublicHandler is Handler for callers that are not ours: it drops their clocks
 // unread and sends none back, not even one that a proxied reply holds. It must
-// be outside otelhttp's handler, which would otherwise merge the clock first.
+// be outside Handler and otelhttp's handler, which would merge the clock first.
 func (c *Clock) PublicHandler(next http.Handler) http.Handler {
 	next = orDefault(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, late := trace.SpanFromContext(r.Context()).(*span); late {
-			c.problems.report(errors.New("PublicHandler is inside a tracing handler, which may have merged a stranger's clock; put it outside"))
+		public, inHandler := r.Context().Value(publicKey{}).(*atomic.Bool)
+		if inHandler {
+			public.Store(true)
 		}
+		if _, inSpan := trace.SpanFromContext(r.Context()).(*span); inHandler || inSpan {
+			c.problems.report(errors.New("PublicHandler is inside Handler or a tracing handler, which may have merged a stranger's clock; put it outside"))
+		}
+		own := r.WithContext(hop.WithRequest(r.Context(), propagation.MapCarrier{}))
 		if r.Header[httpHeader] != nil || r.Header[httpBaggage] != nil {
-			r = withOwnHeader(r)
-			hop.Strip(r.Header, httpHeader, httpBaggage)
+			own = withOwnHeader(own)
+			hop.Strip(own.Header, httpHeader, httpBaggage)
 		}
-		serve(next, w, r, func() { delete(w.Header(), httpHeader) })
+		defer handBack(r, own)
+		(&reply{w: w, prepare: func() { delete(w.Header(), httpHeader) }}).serve(next, own)
 		delete(w.Header(), http.TrailerPrefix+httpHeader)
 	})
+}
+
+// handBack shows outer handlers the route that a copy of their request took, and
+// net/http the uploads that it has to delete.
+func handBack(original, served *http.Request) {
+	original.Pattern, original.MultipartForm = served.Pattern, served.MultipartForm
 }
 
 func orDefault(handler http.Handler) http.Handler {
@@ -64,40 +88,6 @@ func orDefault(handler http.Handler) http.Handler {
 		return http.DefaultServeMux
 	}
 	return handler
-}
-
-// serve runs a handler and calls prepare just before the reply's header is
-// fixed. It reports whether that happened before the handler returned.
-func serve(next http.Handler, w http.ResponseWriter, r *http.Request, prepare func()) (began bool) {
-	begin := func() {
-		if !began {
-			began = true
-			prepare()
-		}
-	}
-	next.ServeHTTP(httpsnoop.Wrap(w, httpsnoop.Hooks{
-		WriteHeader: func(writeHeader httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
-			return func(code int) {
-				if code >= http.StatusOK || code == http.StatusSwitchingProtocols {
-					begin()
-				}
-				writeHeader(code)
-			}
-		},
-		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
-			return func(b []byte) (int, error) { begin(); return write(b) }
-		},
-		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
-			return func(source io.Reader) (int64, error) { begin(); return readFrom(source) }
-		},
-		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc {
-			return func() { begin(); flush() }
-		},
-	}), r)
-	if !began {
-		prepare()
-	}
-	return began
 }
 
 // withOwnHeader copies a request so that its header may be changed.

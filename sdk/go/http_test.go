@@ -57,9 +57,11 @@ func TestRepliesCarryTheClock(t *testing.T) {
 			work()
 			must(w.Write([]byte("ok")))
 		},
-		"flusher": func(w http.ResponseWriter, work func()) { w.(http.Flusher).Flush(); work() },
-		"control": func(w http.ResponseWriter, work func()) { check(t, http.NewResponseController(w).Flush()); work() },
-		"large":   func(w http.ResponseWriter, work func()) { must(w.Write(make([]byte, 1<<16))); work() },
+		"short":    func(w http.ResponseWriter, work func()) { must(io.WriteString(w, "ok")); work() },
+		"accepted": func(w http.ResponseWriter, work func()) { w.WriteHeader(http.StatusAccepted); work() },
+		"flusher":  func(w http.ResponseWriter, work func()) { w.(http.Flusher).Flush(); work() },
+		"control":  func(w http.ResponseWriter, work func()) { check(t, http.NewResponseController(w).Flush()); work() },
+		"large":    func(w http.ResponseWriter, work func()) { must(w.Write(make([]byte, 1<<16))); work() },
 	} {
 		for _, http2 := range []bool{false, true} {
 			a, b := newNode("a"), newNode("b")

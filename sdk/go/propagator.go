@@ -21,8 +21,8 @@ const (
 	maxBaggageMembers = 64
 )
 
-// Propagator carries the clock in the causal-clock header. Compose it with
-// propagation.TraceContext. Extract merges at once: the clock belongs to the
+// Propagator carries the clock in the causal-clock header. Compose it after
+// the other propagators. Extract merges at once: the clock belongs to the
 // process, not to a context.
 func (c *Clock) Propagator() propagation.TextMapPropagator { return propagator{c} }
 

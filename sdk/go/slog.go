@@ -5,9 +5,8 @@ import (
 	"log/slog"
 	"slices"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/causal/causal/attr"
+	"github.com/causal/causal/sdk/go/internal/hop"
 )
 
 // LogHandler wraps a handler so that each record is an event of the process. It
@@ -81,7 +80,11 @@ func (c *Clock) stampLog(ctx context.Context, at instant, record *slog.Record) {
 	if at.physical != 0 {
 		record.AddAttrs(slog.Int64(attr.Time, at.physical))
 	}
-	if ids := trace.SpanContextFromContext(ctx); ids.IsValid() {
-		record.AddAttrs(slog.String("trace_id", ids.TraceID().String()), slog.String("span_id", ids.SpanID().String()))
+	ids := hop.IDs(ctx)
+	if ids.HasTraceID() {
+		record.AddAttrs(slog.String("trace_id", ids.TraceID().String()))
+	}
+	if ids.HasSpanID() {
+		record.AddAttrs(slog.String("span_id", ids.SpanID().String()))
 	}
 }

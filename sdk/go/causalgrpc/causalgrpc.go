@@ -23,7 +23,8 @@ import (
 )
 
 // ServerOptions adds a unary and a stream interceptor that merge a call's clock
-// and send ours back. A caller that sent no clock gets none.
+// and send ours back. A caller that sent no clock gets none. A call that gets no
+// span still has a trace id in its logs.
 func ServerOptions(clock *causal.Clock) []grpc.ServerOption {
 	s := server{clock}
 	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(s.unary), grpc.ChainStreamInterceptor(s.stream)}
@@ -71,7 +72,7 @@ type server struct{ clock *causal.Clock }
 func (s server) receive(ctx context.Context) (context.Context, bool) {
 	md, _ := metadata.FromIncomingContext(ctx)
 	_, stamped := s.clock.Peek(carrier(md))
-	return s.clock.Propagator().Extract(ctx, carrier(md)), stamped
+	return hop.WithRequest(s.clock.Propagator().Extract(ctx, carrier(md)), carrier(md)), stamped
 }
 
 func (s server) reply(ctx context.Context) metadata.MD {
@@ -91,13 +92,21 @@ func (s server) unary(ctx context.Context, request any, _ *grpc.UnaryServerInfo,
 
 func (s server) stream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	ctx, stamped := s.receive(stream.Context())
-	if !stamped {
+	if stream = (requestStream{stream, ctx}); !stamped {
 		return handler(service, stream)
 	}
 	err := handler(service, &serverStream{ServerStream: stream, server: s})
 	stream.SetTrailer(s.reply(ctx))
 	return err
 }
+
+// requestStream hands on the context of receive.
+type requestStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s requestStream) Context() context.Context { return s.ctx }
 
 // serverStream adds the clock to the header just before that is sent.
 type serverStream struct {

@@ -1,10 +1,13 @@
 package causalgrpc_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
+	"regexp"
 	"sync/atomic"
 	"testing"
 
@@ -17,6 +20,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	health "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/causal/causal/attr"
@@ -127,6 +131,25 @@ func TestCalls(t *testing.T) {
 			}
 			expect("end of stream", true)
 		})
+	}
+}
+
+func TestEachCallLogsItsOwnTrace(t *testing.T) {
+	var log bytes.Buffer
+	s := &service{clock: causal.New("server", causal.WithEventLog(slog.NewJSONHandler(&log, nil))), next: make(chan bool, 1)}
+	client := connect(t, s, causalgrpc.ServerOptions(s.clock), []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())})
+	const trace = "0af7651916cd43dd8448eb211c80319c"
+	_, err := client.Check(metadata.AppendToOutgoingContext(t.Context(), "traceparent", "00-"+trace+"-b7ad6b7169203331-01"), &health.HealthCheckRequest{})
+	check(t, err)
+	s.next <- true
+	stream, err := client.Watch(t.Context(), &health.HealthCheckRequest{})
+	for err == nil {
+		_, err = stream.Recv()
+	}
+	s.worked.Load() // orders the server's writes to the log before what follows
+	ids := regexp.MustCompile(`"trace_id":"(\w{32})"`).FindAllStringSubmatch(log.String(), -1)
+	if len(ids) != 3 || ids[0][1] != trace || ids[1][1] == trace || ids[1][1] != ids[2][1] {
+		t.Errorf("the log is\n%s", &log)
 	}
 }
 
