@@ -49,7 +49,8 @@ func TestHeldRepliesEqualPlainOnes(t *testing.T) {
 		server.StartTLS()
 		t.Cleanup(server.Close)
 		observe := func(transport http.RoundTripper, seed int) string {
-			response := must(transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprint(server.URL, "?", seed), nil))))
+			response, err := transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprint(server.URL, "?", seed), nil)))
+			check(t, err)
 			body, err := io.ReadAll(response.Body)
 			check(t, response.Body.Close())
 			response.Header.Del("Date")

@@ -52,7 +52,8 @@ func TestCallsInTurnDoNotRaceInServicesThatOnlyLog(t *testing.T) {
 	ctx, checkout := caller.tracer.Start(t.Context(), "checkout")
 	east, west := loggingService(t, d, "east", func() {}), loggingService(t, d, "west", func() {})
 	for _, url := range []string{east, west, west} {
-		response := must(caller.client(nil).Do(must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil))))
+		response, err := caller.client(nil).Do(must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil)))
+		check(t, err)
 		check(t, response.Body.Close())
 	}
 	checkout.End()
@@ -107,7 +108,9 @@ func TestOuterHandlersSeeTheRouteAndUploadsAreDeleted(t *testing.T) {
 		check(t, form.Close())
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/notes", &body))
 		request.Header = http.Header{"Content-Type": {form.FormDataContentType()}, "Baggage": {"user=7"}}
-		check(t, must(server.Client().Do(request)).Body.Close())
+		response, err := server.Client().Do(request)
+		check(t, err)
+		check(t, response.Body.Close())
 		server.Close()
 		if left := must(os.ReadDir(uploads)); len(left) > 0 || route != "/{name}" {
 			t.Errorf("the route is %q, and %v are left", route, left)
