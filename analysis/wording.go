@@ -175,6 +175,9 @@ func (r *Run) caveats(c *conflict.Conflict) (caveats []string) {
 			caveats = append(caveats, known.text)
 		}
 	}
+	if c.Certainty != conflict.Confirmed && r.lackSpans(c.A.Main.Start, c.B.Main.Start) {
+		caveats = append(caveats, "A and B are logs of one trace whose spans are missing, and those could hide an order.")
+	}
 	if c.Doubt.Gap == order.NoGap {
 		return caveats
 	}
@@ -188,6 +191,12 @@ func (r *Run) caveats(c *conflict.Conflict) (caveats []string) {
 	}
 	return append(caveats, fmt.Sprintf("%s records times in steps of %s, which could hide an order.",
 		process.Name, words.Duration(time.Duration(process.SpanResolution))))
+}
+
+// lackSpans reports whether two events are of one trace, and neither has its span in the input.
+func (r *Run) lackSpans(a, b graph.ID) bool {
+	x, y := &r.graph.Events[a], &r.graph.Events[b]
+	return x.Trace != graph.None && x.Trace == y.Trace && x.Span == graph.None && y.Span == graph.None
 }
 
 // clockDoubt names the clock error that leaves a conflict's order unknown, or is "".

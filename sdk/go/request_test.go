@@ -2,6 +2,7 @@ package causal_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/causal/causal/analysis"
 	causal "github.com/causal/causal/sdk/go"
 )
 
@@ -57,6 +59,11 @@ func TestCallsInTurnDoNotRaceInServicesThatOnlyLog(t *testing.T) {
 		check(t, response.Body.Close())
 	}
 	checkout.End()
+	_, conflicts, err := d.analyze().Conflicts(analysis.Filter{})
+	check(t, err)
+	if without := fmt.Sprint(slices.Collect(conflicts)); !strings.Contains(without, "spans are missing") || strings.Contains(without, "confirmed") {
+		t.Errorf("without the caller's spans, got %s", without)
+	}
 	if got := conflictsOf(t, d.analyze(caller)); len(got) > 0 {
 		t.Errorf("got %q", got)
 	}
