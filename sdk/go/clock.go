@@ -105,7 +105,7 @@ func (c *Clock) mergeLocked(in *incoming) (id string, err error) {
 	c.vector.merge(in)
 	c.unsent = ""
 	if in.fields.Recorded {
-		id = strings.Clone(in.sender()) // some carriers reuse their buffers
+		id = in.sender()
 	}
 	if c.physical != nil && in.fields.Time > 0 {
 		if *c.physical, err = c.physical.Receive(c.wall(), time.Unix(0, in.fields.Time)); err != nil {

@@ -2,6 +2,7 @@ package causal
 
 import (
 	"context"
+	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
@@ -34,7 +35,7 @@ func (c *Clock) Receive(ctx context.Context, name string, carriers ...propagatio
 		at, id, err := c.arrive(c.headerOf(carrier))
 		c.problems.report(err)
 		if id != "" {
-			event.Attrs = []attribute.KeyValue{attribute.String(attr.Receive, id)}
+			event.Attrs = []attribute.KeyValue{attribute.String(attr.Receive, strings.Clone(id))} // some carriers reuse their buffers
 		}
 		c.emit(ctx, at, event)
 	}

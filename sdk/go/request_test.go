@@ -19,8 +19,8 @@ import (
 )
 
 // alarmsOf leaves out what is only latent.
-func alarmsOf(t *testing.T, d dump, nodes ...*node) []string {
-	return slices.DeleteFunc(conflictsOf(t, d.analyze(nodes...)), func(c string) bool { return strings.HasPrefix(c, "latent") })
+func alarmsOf(t *testing.T, d dump) []string {
+	return slices.DeleteFunc(conflictsOf(t, d.analyze()), func(c string) bool { return strings.HasPrefix(c, "latent") })
 }
 
 // loggingService has no tracer. Each request reads a key, pauses and writes it.

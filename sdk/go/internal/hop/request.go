@@ -16,6 +16,9 @@ type requestKey struct{}
 // that overlap would read as one sequence. They are not a span context, which
 // tracers would take for a parent.
 func WithRequest(ctx context.Context, carrier propagation.TextMapCarrier) context.Context {
+	if trace.SpanContextFromContext(ctx).IsValid() {
+		return ctx
+	}
 	ids := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), carrier))
 	// An unsampled caller has no span to say which of its calls it waited for.
 	if !ids.IsSampled() {
