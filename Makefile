@@ -22,7 +22,7 @@ bench: ## run the benchmarks, one package at a time
 	go test -p 1 -run '^$$' -bench . ./...
 
 scale: ## time the command on large generated dumps, beside the Collector's decoders
-	go run ./internal/bench
+	go run ./internal/rig/bench
 
 ci: ## run everything that CI runs
 	.ci/run

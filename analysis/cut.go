@@ -5,7 +5,7 @@ import (
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/attr"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // Cut is a consistent cut and the global state at it.

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/attr"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // cutClaim is a condition as text, and its meaning.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 type cutFailer interface {

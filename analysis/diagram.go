@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/diagram"
 )
 
 // Diagram returns what the causal command draws its pictures from, with the

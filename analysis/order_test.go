@@ -11,7 +11,7 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // gossip is a random run of logs that pass messages, with its true order.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/summary"
+	"github.com/causal/causal/event/summary"
 )
 
 // partial reports whether spans were left in a remote table.

@@ -11,7 +11,7 @@ import (
 	"github.com/causal/causal/analysis/internal/conflict"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 	"github.com/causal/causal/internal/rules"
 )
 

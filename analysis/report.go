@@ -2,7 +2,7 @@ package analysis
 
 import (
 	"github.com/causal/causal/analysis/internal/conflict"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // Report is the overview of a run: what was loaded, what went wrong, and what

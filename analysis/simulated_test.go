@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/simulate"
+	"github.com/causal/causal/internal/rig/simulate"
 )
 
 var simulatedRuns = flag.Uint64("runs", 1000, "how many simulated runs to hold against the truth")

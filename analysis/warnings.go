@@ -8,7 +8,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/summary"
+	"github.com/causal/causal/event/summary"
 )
 
 // Warning is one kind of flaw in the data.

@@ -9,7 +9,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/analysis/internal/skew"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // kindWords name each kind in a sentence, and give its usual fixes.

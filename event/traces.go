@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // trace is the records of one trace, and then its distinct spans.

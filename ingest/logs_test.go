@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 func describe(log event.Log) string {

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // The Collector's pdata is the reference: what it writes, in either encoding,

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // agedRecords makes one span or log for each number from first, in a few traces and over a few seconds.

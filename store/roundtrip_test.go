@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 func check(t rapid.TB, err error) {

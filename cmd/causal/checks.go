@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
 )
 
 // certainties are the values of --fail-on, the most certain first.

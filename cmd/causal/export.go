@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/export"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/internal/view/export"
 )
 
 func init() { register(newExportCommand) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/ingest"
-	"github.com/causal/causal/internal/load"
+	"github.com/causal/causal/internal/source/load"
 )
 
 // The values of --format.

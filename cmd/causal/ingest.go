@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/load"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/internal/source/load"
 )
 
 func init() { register(newIngestCommand) }

@@ -7,8 +7,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/causal/causal/internal/load"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
+	"github.com/causal/causal/internal/source/load"
 )
 
 // progressDelay keeps the bar away from short loads.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/report"
-	"github.com/causal/causal/internal/web"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/internal/view/web"
 )
 
 func init() { register(newReportCommand) }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // A witness holds the page's answers to those that the command line gives on the same input.

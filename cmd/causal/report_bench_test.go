@@ -15,8 +15,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/export"
-	"github.com/causal/causal/internal/simulate"
+	"github.com/causal/causal/internal/rig/simulate"
+	"github.com/causal/causal/internal/view/export"
 )
 
 // drawn waits for the next frame, and has the canvas finish its drawing by reading a pixel.

@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/receiver"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/internal/source/receiver"
 	"github.com/causal/causal/store"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/load"
-	"github.com/causal/causal/internal/receiver"
 	"github.com/causal/causal/internal/report"
-	"github.com/causal/causal/internal/web"
+	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/source/receiver"
+	"github.com/causal/causal/internal/view/web"
 )
 
 // pageFlags are those of serve that shape the page.

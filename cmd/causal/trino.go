@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/load"
 	"github.com/causal/causal/internal/rules"
-	"github.com/causal/causal/internal/trino"
+	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/source/trino"
 )
 
 // The values of --fetch.

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/load"
-	"github.com/causal/causal/internal/trino/trinotest"
+	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/source/trino/trinotest"
 )
 
 var oversoldFile = filepath.Join("..", "..", "testdata", "oversold.jsonl")

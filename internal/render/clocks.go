@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Clocks prints each clock's offset, and its periods where a clock stepped.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Check prints the result of the rubber-band test.

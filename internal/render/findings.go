@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // FindingTitle gives "CONFIRMED lost-update on stock:*".

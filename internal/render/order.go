@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Order prints the verdict, the two operands, each order in words, and the path.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Overview is the screen of causal analyze.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 func TestWording(t *testing.T) {

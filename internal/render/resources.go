@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Resources prints the verdict on each pattern.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/words"
+	"github.com/causal/causal/analysis/words"
 )
 
 // Text makes text from the input safe to print on one line of a terminal: it

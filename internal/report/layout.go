@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/diagram"
+	"github.com/causal/causal/analysis/diagram"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
 )
 
 // Sizes in pixels.

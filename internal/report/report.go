@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/diagram"
+	"github.com/causal/causal/analysis/diagram"
+	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/words"
 )
 
 // Incident is all that a report draws on. Using it counts as using its Run.

@@ -19,9 +19,9 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/load"
 	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/simulate"
+	"github.com/causal/causal/internal/rig/simulate"
+	"github.com/causal/causal/internal/source/load"
 )
 
 func must(t *testing.T, err error) {

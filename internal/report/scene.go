@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/diagram"
+	"github.com/causal/causal/analysis/diagram"
 )
 
 // A scene is the little of a run that shows one race: the requests that raced,

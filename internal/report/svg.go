@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/diagram"
+	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/internal/render"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/diagram"
+	"github.com/causal/causal/analysis/diagram"
 )
 
 // A window is the stretch that a picture shades: mostly that in which another request could do harm.

@@ -20,7 +20,7 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/load"
+	"github.com/causal/causal/internal/source/load"
 	causal "github.com/causal/causal/sdk/go"
 	"github.com/causal/causal/vclock"
 )

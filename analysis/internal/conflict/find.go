@@ -10,7 +10,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // Options choose what is reported.

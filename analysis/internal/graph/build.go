@@ -2,7 +2,7 @@ package graph
 
 import (
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // Options change how records become a graph.

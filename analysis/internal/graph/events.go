@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // addEvents creates the events, parents' before their children's, and gives

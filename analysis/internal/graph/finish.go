@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // finish renumbers the events by process and position, and packs the edges.

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/attr"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 func pick(t *rapid.T, n int) int { return rapid.IntRange(0, n-1).Draw(t, "pick") }

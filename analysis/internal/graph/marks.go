@@ -5,7 +5,7 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/summary"
+	"github.com/causal/causal/event/summary"
 )
 
 // Marks say which families of attributes a record has, so that later passes

@@ -3,7 +3,7 @@ package graph
 import (
 	"sync/atomic"
 
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // vectorBlock is how many entries of the vector clocks are worked out at a

@@ -5,7 +5,7 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/simulate"
+	"github.com/causal/causal/internal/rig/simulate"
 )
 
 func TestSimulatedAccessesAreOrderedAsTheyHappened(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // drawnSpan has true times, in whole milliseconds. Span i's start, point and

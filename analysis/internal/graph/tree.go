@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 func (b *builder) addSpans(records []*event.Span) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/graph"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // hop is one fact of a chain.

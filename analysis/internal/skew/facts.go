@@ -6,7 +6,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // fact says that one clock read sent before another read received.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // fewestFactsForLandmarks is where a search for each question starts to cost

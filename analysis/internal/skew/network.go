@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/causal/causal/analysis/internal/graph"
-	"github.com/causal/causal/internal/parallel"
+	"github.com/causal/causal/event/parallel"
 )
 
 // period is a closed range of one process's readings.

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/analysis/internal/graph"
-	"github.com/causal/causal/internal/proptest"
+	"github.com/causal/causal/internal/rig/proptest"
 )
 
 // drawHosts keeps every two clocks within twice spread, drift aside.

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/causal/causal/event"
+	"github.com/causal/causal/internal/rig/simulate"
+)
+
+// shape generates spans for a size, which counts its unit.
+type shape struct {
+	name, unit string
+	generate   func(size int, emit func(*event.Batch) error) error
+}
+
+var fleet = shape{"fleet", "spans", func(size int, emit func(*event.Batch) error) error {
+	return simulate.Stream(simulate.Large(size), emit)
+}}
+
+var hotKey = shape{"hot-key", "requests", func(size int, emit func(*event.Batch) error) error {
+	c := simulate.Default()
+	c.Requests, c.Mix, c.Keys, c.Interval = size, simulate.Mix{simulate.Racy: 1}, 1, 20*time.Microsecond
+	return simulate.Stream(c, emit)
+}}
+
+// manyProcesses has 200 spans for each process.
+var manyProcesses = shape{"processes", "processes", func(size int, emit func(*event.Batch) error) error {
+	c := simulate.Large(200 * size)
+	c.Replicas = max(1, size/c.Services)
+	return simulate.Stream(c, emit)
+}}
+
+// siblings overlap their neighbours, under one root.
+var siblings = oneTrace("siblings", func(i, size int) (parent, start, end int) {
+	if i == 1 {
+		return 0, 0, 10*size + 100
+	}
+	return 1, 10 * i, 10*i + 35
+})
+
+var chain = oneTrace("chain", func(i, size int) (parent, start, end int) { return i - 1, i, 3*size - i })
+
+// oneTrace makes a shape from the place of each span, numbered from 1, in
+// microseconds. A fifth of them increment a key.
+func oneTrace(name string, place func(i, size int) (parent, start, end int)) shape {
+	id := func(n int) event.SpanID { return event.ParseSpanID(fmt.Sprintf("%016x", uint64(n)*0x9E3779B97F4A7C15)) }
+	resource := event.NewResource(event.StringAttrs("service.name", "batch", "service.instance.id", "0"))
+	return shape{name, "spans", func(size int, emit func(*event.Batch) error) error {
+		batch := &event.Batch{}
+		for i := 1; i <= size; i++ {
+			parent, start, end := place(i, size)
+			s := event.Span{
+				Trace: event.ParseTraceID(strings.Repeat("ab", 16)), ID: id(i), Parent: id(parent), Name: "step", Kind: event.Internal,
+				Start: simulate.Epoch + 1000*int64(start) + 1, End: simulate.Epoch + 1000*int64(end) + 1, Resource: resource,
+			}
+			if i%5 == 0 {
+				s.Kind, s.Attrs = event.Client, event.StringAttrs("db.system", "redis", "db.statement", "incr item:"+strconv.Itoa(i%5000))
+			}
+			if batch.Spans = append(batch.Spans, s); len(batch.Spans) == 4096 || i == size {
+				if err := emit(batch); err != nil {
+					return err
+				}
+				batch = &event.Batch{}
+			}
+		}
+		return nil
+	}}
+}
+
+// clockLog writes GoVector's form for 16 hosts. Two events in three send or receive.
+func clockLog(events int) func(io.Writer) error {
+	const hosts = 16
+	return func(w io.Writer) error {
+		random := rand.New(rand.NewPCG(1, 1))
+		var clocks [hosts][hosts]int
+		var inboxes [hosts][][hosts]int
+		for i := range events {
+			host, what := random.IntN(hosts), "local step"
+			clock := &clocks[host]
+			clock[host]++
+			switch choice := random.IntN(3); {
+			case choice == 0:
+				to := (host + 1 + random.IntN(hosts-1)) % hosts
+				inboxes[to], what = append(inboxes[to], *clock), "send"
+			case choice == 1 && len(inboxes[host]) > 0:
+				for p, n := range inboxes[host][0] {
+					clock[p] = max(clock[p], n)
+				}
+				inboxes[host], what = inboxes[host][1:], "receive"
+			}
+			var entries []string
+			for p, n := range clock {
+				if n > 0 {
+					entries = append(entries, fmt.Sprintf(`"node%d":%d`, p, n))
+				}
+			}
+			if _, err := fmt.Fprintf(w, "node%d {%s}\n%s %d\n", host, strings.Join(entries, ", "), what, i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

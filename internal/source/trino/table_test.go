@@ -1,0 +1,108 @@
+package trino
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/event"
+	"github.com/causal/causal/internal/rules"
+	"github.com/causal/causal/internal/source/trino/trinotest"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func noEnv(string) string { return "" }
+
+// stored puts spans in a table, and returns the default options for reading it.
+func stored(t testing.TB, batches ...*event.Batch) Options {
+	t.Helper()
+	server := trinotest.Connect(t)
+	return Options{URL: server.URL, Table: server.Table(t, batches...), Getenv: noEnv, Analysis: analysis.DefaultOptions()}
+}
+
+func withRules(t testing.TB, options Options, text string) Options {
+	t.Helper()
+	var err error
+	options.Analysis.Rules, err = analysis.ParseRules("rules.yaml", []byte(text))
+	must(t, err)
+	options.Rules, err = rules.Parse("rules.yaml", []byte(text), nil)
+	must(t, err)
+	return options
+}
+
+func analyse(t testing.TB, options analysis.Options, batches ...*event.Batch) *analysis.Run {
+	t.Helper()
+	run, err := analysis.New(event.Merge(batches...), options)
+	must(t, err)
+	return run
+}
+
+// conflictsOf gives every field of each conflict, but for the names and sources of its events.
+func conflictsOf(t testing.TB, run *analysis.Run) (list []string) {
+	t.Helper()
+	_, conflicts, err := run.Conflicts(analysis.Filter{})
+	must(t, err)
+	for c := range conflicts {
+		for i := range c.Accesses {
+			c.Accesses[i].Event, c.Accesses[i].Source = "", ""
+		}
+		text, err := json.Marshal(c)
+		must(t, err)
+		list = append(list, string(text))
+	}
+	slices.Sort(list)
+	return list
+}
+
+func without(list, other []string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(item string) bool {
+		_, found := slices.BinarySearch(other, item)
+		return found
+	})
+}
+
+// outcome is a fetch that gave the conflicts of the local run.
+type outcome struct {
+	Stats
+	batches   []*event.Batch
+	run       *analysis.Run
+	conflicts []string
+}
+
+// compare fetches the table, and fails unless its conflicts are those of all the spans.
+func compare(t testing.TB, options Options, all ...*event.Batch) outcome {
+	t.Helper()
+	return compareWithin(t, options, defaultLimits, all...)
+}
+
+func compareWithin(t testing.TB, options Options, limits limits, all ...*event.Batch) outcome {
+	t.Helper()
+	fetched, stats, err := fetchWithin(t.Context(), options, limits)
+	must(t, err)
+	o := outcome{Stats: stats, batches: fetched, run: analyse(t, options.Analysis, fetched...)}
+	o.conflicts = conflictsOf(t, o.run)
+	want := conflictsOf(t, analyse(t, options.Analysis, all...))
+	t.Logf("%d conflicts; %+v", len(want), stats)
+	if missing, extra := without(want, o.conflicts), without(o.conflicts, want); len(want) != len(o.conflicts) || len(missing)+len(extra) > 0 {
+		t.Errorf("%d conflicts are missing, such as\n%s\nand %d are extra, such as\n%s",
+			len(missing), strings.Join(missing[:min(3, len(missing))], "\n"), len(extra), strings.Join(extra[:min(3, len(extra))], "\n"))
+	}
+	return o
+}
+
+func (o outcome) warning(code string) string {
+	for _, w := range o.run.Warnings() {
+		if w.Code == code {
+			return strings.Join(w.Details, "\n")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,137 @@
+package trino
+
+import (
+	"flag"
+	"io"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/causal/causal/attr"
+	"github.com/causal/causal/event"
+	"github.com/causal/causal/internal/rig/simulate"
+	"github.com/causal/causal/internal/source/trino/trinotest"
+)
+
+var fleetSpans = flag.Int("spans", 20_000, "the size of the fleet whose traffic is measured")
+
+// fleet is the benchmarks' 200 processes at 1,000 requests a second, with so many
+// keys that about one in a hundred is contended: hot, fanned out to, or retried.
+func fleet(t *testing.T) *simulate.Result {
+	c := simulate.Large(*fleetSpans)
+	c.Keys, c.HotKeys, c.Hot, c.Timeouts = 1<<40, max(1, c.Requests/700), 0.025, 0.007
+	for workload := range c.Mix {
+		c.Mix[workload] *= 20
+	}
+	c.Mix[simulate.FanOut] = 1
+	truth, err := simulate.Run(c)
+	must(t, err)
+	return truth
+}
+
+// countKeys counts the keys, and those that were changed and touched under several parent spans.
+func countKeys(truth *simulate.Result) (contended, all int) {
+	parents := map[event.SpanID]event.SpanID{}
+	for _, span := range truth.Batch.Spans {
+		parents[span.ID] = span.Parent
+	}
+	parties, changed := map[string]map[event.SpanID]bool{}, map[string]bool{}
+	for _, a := range truth.Accesses {
+		if parties[a.Key] == nil {
+			parties[a.Key] = map[event.SpanID]bool{}
+		}
+		parties[a.Key][parents[a.ID]], changed[a.Key] = true, changed[a.Key] || a.Op != attr.OpRead
+	}
+	for key, own := range parties {
+		if len(own) > 1 && changed[key] {
+			contended++
+		}
+	}
+	return contended, len(parties)
+}
+
+type countingWriter struct {
+	io.Writer
+	count *atomic.Int64
+}
+
+func (w countingWriter) Write(data []byte) (int, error) {
+	w.count.Add(int64(len(data)))
+	return w.Writer.Write(data)
+}
+
+// meter passes connections on to a server, and counts the bytes that come back.
+func meter(t *testing.T, url string) (through string, count *atomic.Int64) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	count = new(atomic.Int64)
+	pass := func(client net.Conn) {
+		defer func() { _ = client.Close() }()
+		if server, err := net.Dial("tcp", strings.TrimPrefix(url, "http://")); err == nil {
+			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+			_, _ = io.Copy(countingWriter{client, count}, server)
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go pass(client)
+		}
+	}()
+	return "http://" + listener.Addr().String(), count
+}
+
+// TestTrinoTraffic logs, with -v, the figures that docs/performance.md gives.
+func TestTrinoTraffic(t *testing.T) {
+	server := trinotest.Connect(t)
+	truth := fleet(t)
+	options := stored(t, truth.Batch)
+	var wire *atomic.Int64
+	options.URL, wire = meter(t, options.URL)
+
+	contended, keys := countKeys(truth)
+	t.Logf("%d spans; %d of %d keys are contended", len(truth.Batch.Spans), contended, keys)
+
+	whole := options
+	whole.All = true
+	began := time.Now()
+	batches, all, err := Fetch(t.Context(), whole)
+	must(t, err)
+	allWire := wire.Swap(0)
+	t.Logf("all: %d bytes of text, %d on the wire, %s", all.Bytes, allWire, time.Since(began))
+	if spans := len(event.Merge(batches...).Spans); spans != len(truth.Batch.Spans) {
+		t.Errorf("--fetch all gave %d spans", spans)
+	}
+
+	percent := func(part, whole int64) float64 { return 100 * float64(part) / float64(whole) }
+	queries, marked := 0, int64(0)
+	options.Progress, began = func(step string) {
+		t.Logf("%d bytes on the wire; then %s", wire.Load()-marked, step)
+		queries, marked = queries+1, wire.Load()
+	}, time.Now()
+	o := compare(t, options, truth.Batch)
+	t.Logf("contended: %.2f%% of the spans, %.2f%% of the text, %.2f%% of the bytes on the wire, %s",
+		percent(o.Fetched, all.Spans), percent(o.Bytes, all.Bytes), percent(wire.Load(), allWire), time.Since(began))
+	logWork(t, server, options.Table, queries)
+	if len(o.conflicts) == 0 || o.Fetched*100 > all.Spans*5 {
+		t.Errorf("found %d conflicts in %d spans", len(o.conflicts), o.Fetched)
+	}
+}
+
+// logWork logs the cluster's CPU time for each of the last queries on a table.
+func logWork(t *testing.T, server trinotest.Server, table string, queries int) {
+	rows, err := server.QueryContext(t.Context(), `SELECT sum(split_cpu_time_ms) FROM system.runtime.queries q JOIN system.runtime.tasks USING (query_id)
+		WHERE q.source = 'causal' AND strpos(query, ?) > 0 GROUP BY query_id ORDER BY query_id DESC LIMIT ?`, table[strings.LastIndex(table, ".")+1:], queries)
+	must(t, err)
+	defer func() { _ = rows.Close() }()
+	var times []time.Duration
+	for rows.Next() {
+		var ms time.Duration
+		must(t, rows.Scan(&ms))
+		times = append([]time.Duration{ms * 1e6}, times...)
+	}
+	must(t, rows.Err())
+	t.Logf("CPU time of the tasks of %d queries: %v", queries, times)
+}

@@ -1,0 +1,122 @@
+// Package web makes the report's page: as one file that works offline, or
+// served over a database.
+package web
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/causal/causal/analysis/diagram"
+	"github.com/causal/causal/analysis/words"
+	"github.com/causal/causal/internal/report"
+)
+
+//go:embed assets
+var assets embed.FS
+
+var shell = template.Must(template.ParseFS(assets, "assets/page.html"))
+
+// page fills assets/page.html. A served page has none of it, and fetches the same.
+type page struct {
+	Policy string
+	Style  template.CSS
+	Start  template.JS
+	// Modules is an import map, which html/template does not take for a script. As JSON it holds no "<".
+	Modules  template.HTML
+	Overview *overview
+	Windows  []*diagram.Window
+}
+
+// Write writes the page as one file. It holds at most mostEvents events, or all
+// for 0. It returns what it had to leave out, in words, or "".
+func Write(w io.Writer, in *report.Incident, mostEvents int) (leftOut string, err error) {
+	g, o := in.Graph, newOverview(in)
+	centres := o.centres(g)
+	if shown := g.Shown(); shown.Len() < len(g.Events) {
+		centres = centresWithin(centres, len(o.Findings), shown)
+	}
+	parts, held := g.Shown().Neighbourhoods(centres, mostEvents), 0
+	p := page{Overview: o, Start: `import "causal/main.js";`}
+	for _, part := range parts {
+		p.Windows, held = append(p.Windows, g.Window(part)), held+part.Len()
+	}
+	if o.setParts(g, parts); held < len(g.Events) {
+		where := "the period that the filters show"
+		if all := g.Shown().Neighbourhoods(centres, 0)[0]; held < all.Len() {
+			switch {
+			case len(o.Findings) > 0:
+				where = "those around the findings"
+			case len(centres) > 0:
+				where = "those around the candidate cuts"
+			default:
+				where = "the first ones"
+			}
+			if len(parts) > 1 {
+				where += ", in " + words.Count(len(parts), "part")
+			}
+			where += " (--max-events 0 keeps all)"
+		}
+		o.LeftOut = fmt.Sprintf("The diagram holds %s of %s: %s. The analysis used every event.",
+			words.Number(held), words.Count(len(g.Events), "event"), where)
+	}
+	if err := p.inline(); err != nil {
+		return "", err
+	}
+	return o.LeftOut, shell.Execute(w, p)
+}
+
+// centresWithin keeps the findings' centres, which come first, and the others that lie in a part.
+func centresWithin(centres []diagram.Part, findings int, part diagram.Part) []diagram.Part {
+	kept := centres[:findings]
+	for _, centre := range centres[findings:] {
+		if part.From <= centre.From && centre.To <= part.To {
+			kept = append(kept, centre)
+		}
+	}
+	return kept
+}
+
+// inline puts the style and the modules into the page, and lets it load nothing else.
+func (p *page) inline() error {
+	style, err := assets.ReadFile("assets/page.css")
+	if err != nil {
+		return err
+	}
+	files, err := fs.Glob(assets, "assets/*.js")
+	if err != nil {
+		return err
+	}
+	// A data: URL has no folder for "./" to mean, so the import map gives each module a bare name.
+	imports := map[string]string{}
+	for _, file := range files {
+		source, err := assets.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		bare := strings.ReplaceAll(string(source), `from "./`, `from "causal/`)
+		imports["causal/"+path.Base(file)] = "data:text/javascript;base64," + base64.StdEncoding.EncodeToString([]byte(bare))
+	}
+	modules, err := json.Marshal(map[string]any{"imports": imports})
+	if err != nil {
+		return err
+	}
+	// Browsers turn CRLF, which a checkout may have, into LF before they check a hash.
+	css := strings.ReplaceAll(report.PictureStyle+string(style), "\r", "")
+	p.Style, p.Modules = template.CSS(css), template.HTML(modules)
+	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src data: %s %s",
+		hash(css), hash(string(p.Modules)), hash(string(p.Start)))
+	return nil
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
