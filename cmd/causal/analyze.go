@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newAnalyzeCommand) }
@@ -38,7 +38,7 @@ func answerAnalyze(q *query) error {
 		return err
 	}
 	if q.format == formatTable {
-		screen := render.Overview{Report: report, Limit: q.limit, Known: q.checks.known, Arguments: q.arguments()}
+		screen := text.Overview{Report: report, Limit: q.limit, Known: q.checks.known, Arguments: q.arguments()}
 		return screen.Print(q.out)
 	}
 	if !q.cmd.Flags().Changed("limit") {
@@ -49,10 +49,10 @@ func answerAnalyze(q *query) error {
 		report.Findings = report.Findings[:min(total, q.limit)]
 	}
 	if q.format == formatCSV {
-		err = render.FindingsCSV(q.out, report.Findings)
-		_ = render.Warnings(q.notes, report.Warnings)
+		err = text.FindingsCSV(q.out, report.Findings)
+		_ = text.Warnings(q.notes, report.Warnings)
 	} else {
-		err = render.JSON(q.out, struct {
+		err = text.JSON(q.out, struct {
 			analysis.Report
 			More int `json:"more_findings,omitempty"`
 		}{report, total - len(report.Findings)})
@@ -86,17 +86,17 @@ func (q *query) arguments() string {
 	for _, input := range q.inputs {
 		arguments = append(arguments, shellWord(input))
 	}
-	if text := strings.Join(arguments, " "); len(text) <= longest {
-		return text
+	if line := strings.Join(arguments, " "); len(line) <= longest {
+		return line
 	}
 	return "INPUT..."
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:,@+=-]+$`)
 
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // certainties are the values of --fail-on, the most certain first.
@@ -49,7 +49,7 @@ func (c *checkFlags) resolve(options *analysis.Options) (err error) {
 }
 
 func readBaseline(name string) (map[string]bool, error) {
-	text, err := readText(name, maxBaselineSize)
+	data, err := readText(name, maxBaselineSize)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func readBaseline(name string) (map[string]bool, error) {
 		Findings []struct{ ID string }
 		More     int `json:"more_findings"`
 	}
-	switch err := json.Unmarshal(text, &baseline); {
+	switch err := json.Unmarshal(data, &baseline); {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not the output of causal analyze --format json: %w", name, err)
 	case baseline.Findings == nil:
@@ -96,7 +96,7 @@ func (c *checkFlags) apply(run *analysis.Run, filter analysis.Filter, notes io.W
 		if len(reasons) > 0 {
 			failures = append(failures, fmt.Sprintf("--require-guarded %s: %s", glob, words.Few(reasons, 5)))
 		} else {
-			_, _ = fmt.Fprintf(notes, "--require-guarded %s: met; every pattern that matches was contended, and is guarded or atomic\n", render.Text(glob))
+			_, _ = fmt.Fprintf(notes, "--require-guarded %s: met; every pattern that matches was contended, and is guarded or atomic\n", text.Text(glob))
 		}
 	}
 	if len(failures) == 0 {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newClocksCommand) }
@@ -22,11 +22,11 @@ The ranges come from calls and messages alone: --max-skew is not assumed.`,
 	return question{csv: true, answer: func(q *query) error {
 		switch clocks := q.run.Clocks(); q.format {
 		case formatJSON:
-			return render.JSON(q.out, clocks)
+			return text.JSON(q.out, clocks)
 		case formatCSV:
-			return render.ClocksCSV(q.out, clocks)
+			return text.ClocksCSV(q.out, clocks)
 		default:
-			return render.Clocks(q.out, clocks)
+			return text.Clocks(q.out, clocks)
 		}
 	}}.attach(cmd)
 }

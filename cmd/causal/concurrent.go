@@ -7,7 +7,7 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newConcurrentCommand) }
@@ -43,19 +43,19 @@ causal conflicts.`,
 }
 
 func printPairs(q *query, title string, count uint64, pairs iter.Seq[analysis.Pair]) (err error) {
-	pairs = render.Limit(pairs, q.limit)
+	pairs = text.Limit(pairs, q.limit)
 	switch q.format {
 	case formatJSON:
-		err = render.JSONList(q.out, map[string]uint64{"count": count}, "pairs", pairs)
+		err = text.JSONList(q.out, map[string]uint64{"count": count}, "pairs", pairs)
 	case formatCSV:
-		err = render.PairsCSV(q.out, pairs)
+		err = text.PairsCSV(q.out, pairs)
 	default:
-		p := render.Printer{W: q.out}
+		p := text.Printer{W: q.out}
 		if p.Line("%s", title); count == 0 || p.Err != nil {
 			return p.Err
 		}
 		p.Line("")
-		err = render.Pairs(q.out, pairs)
+		err = text.Pairs(q.out, pairs)
 	}
 	if err != nil {
 		return err

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newConflictsCommand) }
@@ -25,17 +25,17 @@ func answerConflicts(q *query) error {
 	if err != nil {
 		return err
 	}
-	conflicts = render.Limit(conflicts, q.limit)
+	conflicts = text.Limit(conflicts, q.limit)
 	coverage := q.run.Coverage()
 	switch {
 	case q.format == formatJSON:
-		err = render.JSONList(q.out, map[string]int{"count": count, "checked": coverage.Checked, "unchecked": coverage.Unchecked}, "conflicts", conflicts)
+		err = text.JSONList(q.out, map[string]int{"count": count, "checked": coverage.Checked, "unchecked": coverage.Unchecked}, "conflicts", conflicts)
 	case q.format == formatCSV:
-		err = render.ConflictsCSV(q.out, conflicts)
+		err = text.ConflictsCSV(q.out, conflicts)
 	case count == 0:
-		err = render.Nothing(q.out, "No conflicts.", coverage)
+		err = text.Nothing(q.out, "No conflicts.", coverage)
 	default:
-		err = render.Conflicts(q.out, conflicts)
+		err = text.Conflicts(q.out, conflicts)
 	}
 	if err != nil {
 		return err

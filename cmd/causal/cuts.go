@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newCutsCommand) }
@@ -99,7 +99,7 @@ A condition is an expression over the state of processes:
 		return err
 	}
 	return question{filters: true, limit: 20, csv: true, answer: func(shared *query) error {
-		q := &cutsQuery{shared, own, render.CutPrinter{Printer: render.Printer{W: shared.out}, Limit: shared.limit}}
+		q := &cutsQuery{shared, own, text.CutPrinter{Printer: text.Printer{W: shared.out}, Limit: shared.limit}}
 		if err := asked.answer(q); err != nil {
 			return err
 		}

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // cutsQuery is one asking of causal cuts. Errors in printing text stay in print.
 type cutsQuery struct {
 	*query
 	cutsFlags
-	print render.CutPrinter
+	print text.CutPrinter
 }
 
 // timeLike tells a time from an event or a cut.
@@ -48,8 +48,8 @@ func (q *cutsQuery) cutAt(place string) (analysis.Cut, error) {
 	return *check.Cut, nil
 }
 
-func (q *cutsQuery) checked(text string) (analysis.CutCheck, error) {
-	frontier, err := analysis.ParseFrontier(text)
+func (q *cutsQuery) checked(given string) (analysis.CutCheck, error) {
+	frontier, err := analysis.ParseFrontier(given)
 	if err != nil {
 		return analysis.CutCheck{}, err
 	}
@@ -89,11 +89,11 @@ func (q *cutsQuery) narrow(cuts ...*analysis.Cut) (err error) {
 }
 
 // showCuts prints an answer as JSON or as text.
-func showCuts[T any](q *cutsQuery, answer T, text func(T)) error {
+func showCuts[T any](q *cutsQuery, answer T, show func(T)) error {
 	if q.format == formatJSON {
-		return render.JSON(q.out, answer)
+		return text.JSON(q.out, answer)
 	}
-	text(answer)
+	show(answer)
 	return nil
 }
 
@@ -113,7 +113,7 @@ func (q *cutsQuery) candidates() error {
 }
 
 func (q *cutsQuery) several(all []analysis.Cut) error {
-	cuts := slices.AppendSeq([]analysis.Cut{}, render.Limit(slices.Values(all), q.limit))
+	cuts := slices.AppendSeq([]analysis.Cut{}, text.Limit(slices.Values(all), q.limit))
 	for i := range cuts {
 		if err := q.narrow(&cuts[i]); err != nil {
 			return err
@@ -121,7 +121,7 @@ func (q *cutsQuery) several(all []analysis.Cut) error {
 	}
 	switch q.format {
 	case formatJSON:
-		q.print.Err = render.JSON(q.out, map[string]any{"cuts": cuts})
+		q.print.Err = text.JSON(q.out, map[string]any{"cuts": cuts})
 	case formatCSV:
 		q.print.CutsCSV(slices.Values(cuts))
 	default:
@@ -164,7 +164,7 @@ func (q *cutsQuery) askDefinitely() error {
 	return q.detect(q.run.Definitely, q.definitely, q.print.Definitely)
 }
 
-func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.Detection, error), condition string, text func(analysis.Detection)) error {
+func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.Detection, error), condition string, show func(analysis.Detection)) error {
 	scope, err := q.window()
 	if err != nil {
 		return err
@@ -177,9 +177,9 @@ func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.Detecti
 		return err
 	}
 	if q.format != formatJSON || d.Order == nil {
-		return showCuts(q, d, text)
+		return showCuts(q, d, show)
 	}
-	q.print.Err = render.JSONList(q.out, d, "order", render.Limit(d.Order, q.limit))
+	q.print.Err = text.JSONList(q.out, d, "order", text.Limit(d.Order, q.limit))
 	return q.sayMore(uint64(d.OrderLength))
 }
 
@@ -196,7 +196,7 @@ func (q *cutsQuery) counted() (analysis.CutCount, iter.Seq[analysis.ListedCut], 
 	if err != nil {
 		return analysis.CutCount{}, nil, err
 	}
-	return set.Count(), render.Limit(set.All(), q.limit), nil
+	return set.Count(), text.Limit(set.All(), q.limit), nil
 }
 
 func (q *cutsQuery) printCount(count analysis.CutCount) {
@@ -220,10 +220,10 @@ func (q *cutsQuery) listCuts() error {
 	if err != nil {
 		return err
 	}
-	notes := render.Printer{W: q.notes}
+	notes := text.Printer{W: q.notes}
 	switch q.format {
 	case formatJSON:
-		q.print.Err = render.JSONList(q.out, count, "cuts", cuts)
+		q.print.Err = text.JSONList(q.out, count, "cuts", cuts)
 	case formatCSV:
 		q.print.ListCSV(cuts)
 	default:
@@ -231,7 +231,7 @@ func (q *cutsQuery) listCuts() error {
 		q.print.List(cuts)
 		notes.W = q.out
 	}
-	if more := render.MoreCuts(count, q.limit); more != "" {
+	if more := text.MoreCuts(count, q.limit); more != "" {
 		notes.Err = q.out.Flush()
 		notes.Line("… %s", more)
 	}
@@ -247,9 +247,9 @@ func (q *cutsQuery) restorePoints() error {
 	if err != nil {
 		return err
 	}
-	switch cuts := render.Limit(points.Cuts, q.limit); q.format {
+	switch cuts := text.Limit(points.Cuts, q.limit); q.format {
 	case formatJSON:
-		q.print.Err = render.JSONList(q.out, points, "cuts", cuts)
+		q.print.Err = text.JSONList(q.out, points, "cuts", cuts)
 	case formatCSV:
 		q.print.CutsCSV(cuts)
 	default:

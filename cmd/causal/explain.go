@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newExplainCommand) }
@@ -31,9 +31,9 @@ func answerExplain(q *query) error {
 	}
 	switch q.format {
 	case formatJSON:
-		return render.JSON(q.out, explanation)
+		return text.JSON(q.out, explanation)
 	case formatCSV:
-		return render.ConflictsCSV(q.out, explanation.Conflicts)
+		return text.ConflictsCSV(q.out, explanation.Conflicts)
 	}
-	return render.Explanation(q.out, explanation, q.run.Clocks().Reference)
+	return text.Explanation(q.out, explanation, q.run.Clocks().Reference)
 }

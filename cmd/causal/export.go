@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/view/export"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newExportCommand) }
@@ -51,7 +51,7 @@ func exportOTLP(q *query) error {
 		return export.ErrNothingShown
 	}
 	lost, err := export.OTLP(q.out, spans, logs)
-	notes := render.Printer{W: q.notes, Err: err}
+	notes := text.Printer{W: q.notes, Err: err}
 	if lost.OpaqueIDs > 0 {
 		notes.Line("warning: wrote %s as text, not hex; causal reads that, but other tools may refuse it", words.Count(lost.OpaqueIDs, "id"))
 	}

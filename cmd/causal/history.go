@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newHistoryCommand) }
@@ -24,14 +24,14 @@ func answerHistory(q *query) error {
 	if err != nil {
 		return err
 	}
-	history.Entries = render.Limit(history.Entries, q.limit)
+	history.Entries = text.Limit(history.Entries, q.limit)
 	switch q.format {
 	case formatJSON:
-		err = render.JSONList(q.out, history, "accesses", history.Entries)
+		err = text.JSONList(q.out, history, "accesses", history.Entries)
 	case formatCSV:
-		err = render.HistoryCSV(q.out, history)
+		err = text.HistoryCSV(q.out, history)
 	default:
-		err = render.History(q.out, history, q.run.Clocks().Reference)
+		err = text.History(q.out, history, q.run.Clocks().Reference)
 	}
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newIngestCommand) }
@@ -40,12 +40,12 @@ the database holds what it held before.`,
 				return err
 			}
 			summary := summarizeIngest(input.DB, report)
-			warn := render.Printer{W: cmd.ErrOrStderr()}
+			warn := text.Printer{W: cmd.ErrOrStderr()}
 			for _, p := range summary.Problems {
 				warn.Line("warning: %s", p)
 			}
 			if format == formatJSON {
-				return render.JSON(cmd.OutOrStdout(), summary)
+				return text.JSON(cmd.OutOrStdout(), summary)
 			}
 			return summary.print(cmd.OutOrStdout())
 		},
@@ -107,11 +107,11 @@ func summarizeIngest(db string, report load.Report) ingestSummary {
 }
 
 func (s ingestSummary) print(w io.Writer) error {
-	err := render.Table(w, []string{"FILE", "FORMAT", "SPANS", "LOGS", "SKIPPED"},
-		render.Rows(slices.Values(s.Files), func(f load.File) []string {
+	err := text.Table(w, []string{"FILE", "FORMAT", "SPANS", "LOGS", "SKIPPED"},
+		text.Rows(slices.Values(s.Files), func(f load.File) []string {
 			return []string{f.Name, f.Format, words.Number(f.Spans), words.Number(f.Logs), words.Number(f.Skipped)}
 		}))
-	p := render.Printer{W: w, Err: err}
+	p := text.Printer{W: w, Err: err}
 	p.Line("")
 	p.Line("Loaded into %s", s.DB)
 	p.Line("  new        %s, %s", words.Count(s.Spans.New, "span"), words.Count(s.Logs.New, "log record"))

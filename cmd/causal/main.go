@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // The exit statuses.
@@ -51,7 +51,7 @@ func execute() int {
 		return exitInterrupted
 	}
 	for line := range strings.Lines("causal: " + err.Error()) {
-		fmt.Fprintln(os.Stderr, render.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		fmt.Fprintln(os.Stderr, text.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}
 	if _, failed := errors.AsType[failedCheck](err); failed {
 		return exitFailedCheck

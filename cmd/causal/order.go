@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newOrderCommand) }
@@ -28,7 +28,7 @@ func answerOrder(q *query) error {
 		return err
 	}
 	if q.format == formatJSON {
-		return render.JSON(q.out, ordering)
+		return text.JSON(q.out, ordering)
 	}
-	return render.Order(q.out, ordering)
+	return text.Order(q.out, ordering)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 	"github.com/causal/causal/store"
 )
 
@@ -47,9 +47,9 @@ goes on from that time is kept whole. It is safe while causal serve is running.`
 			}
 			summary := pruneSummary{path, limit.UTC(), pruned.Spans, pruned.Logs, pruned.Ongoing, pruned.Untimed}
 			if format == formatJSON {
-				return render.JSON(cmd.OutOrStdout(), summary)
+				return text.JSON(cmd.OutOrStdout(), summary)
 			}
-			return summary.print(render.Printer{W: cmd.OutOrStdout()})
+			return summary.print(text.Printer{W: cmd.OutOrStdout()})
 		},
 	}
 	cmd.Flags().StringVar(&path, "db", "", "SQLite database `FILE`")
@@ -59,13 +59,13 @@ goes on from that time is kept whole. It is safe while causal serve is running.`
 }
 
 // parseAge reads a time, or how long before now it is.
-func parseAge(text string, now time.Time) (time.Time, error) {
-	if age, err := time.ParseDuration(text); err == nil && age != 0 {
+func parseAge(given string, now time.Time) (time.Time, error) {
+	if age, err := time.ParseDuration(given); err == nil && age != 0 {
 		return now.Add(-age.Abs()), nil
 	}
-	t, err := parseTime(text, nil)
+	t, err := parseTime(given, nil)
 	if err != nil {
-		return t, fmt.Errorf("cannot read %q: give a time with its date, as 2025-03-14T09:26Z, or an age in h, m or s, as 36h", text)
+		return t, fmt.Errorf("cannot read %q: give a time with its date, as 2025-03-14T09:26Z, or an age in h, m or s, as 36h", given)
 	}
 	return t, nil
 }
@@ -79,7 +79,7 @@ type pruneSummary struct {
 	KeptUntimed  int       `json:"kept_untimed"`
 }
 
-func (s pruneSummary) print(p render.Printer) error {
+func (s pruneSummary) print(p text.Printer) error {
 	p.Line("Removed %s and %s from before %s", words.Count(s.RemovedSpans, "span"), words.Count(s.RemovedLogs, "log record"), s.Before.Format(time.RFC3339Nano))
 	if s.KeptOngoing > 0 {
 		p.Line("Kept %s of traces that go on after that", words.Count(s.KeptOngoing, "older record"))

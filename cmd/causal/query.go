@@ -14,8 +14,8 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // question describes a command that analyses its inputs.
@@ -144,7 +144,7 @@ func (spec question) ask(q *query) error {
 	}
 	if !spec.ownWarnings {
 		// Even after an error: a skipped record may be why a name was not found.
-		_ = render.Warnings(q.notes, q.run.Warnings())
+		_ = text.Warnings(q.notes, q.run.Warnings())
 	}
 	return err
 }
@@ -164,7 +164,7 @@ func untilInterrupted(ctx context.Context, work func() error) error {
 // sayMore follows a list of total items with how many --limit left out: under
 // a table, and otherwise on standard error.
 func (q *query) sayMore(total uint64) error {
-	more := render.More(total, q.limit)
+	more := text.More(total, q.limit)
 	if more == "" {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/report"
+	"github.com/causal/causal/internal/view/picture"
+	"github.com/causal/causal/internal/view/text"
 	"github.com/causal/causal/internal/view/web"
 )
 
@@ -75,11 +75,11 @@ func (f *reportFlags) check(cmd *cobra.Command, inputs []string) error {
 }
 
 func (f *reportFlags) answer(q *query) error {
-	options := report.Options{Filter: q.filter, Finding: f.finding, Limit: q.limit, Redacted: q.cmd.Flag("redact").Value.String() == "true"}
+	options := picture.Options{Filter: q.filter, Finding: f.finding, Limit: q.limit, Redacted: q.cmd.Flag("redact").Value.String() == "true"}
 	if f.ending() == ".svg" {
 		options.Limit = 1
 	}
-	incident, err := report.New(q.run, options)
+	incident, err := picture.New(q.run, options)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (f *reportFlags) answer(q *query) error {
 	if err := os.WriteFile(f.output, file.Bytes(), 0o666); err != nil {
 		return err
 	}
-	p := render.Printer{W: q.notes}
+	p := text.Printer{W: q.notes}
 	if told, found := len(incident.Stories), len(incident.Findings); told < found {
 		p.Line("Wrote %s, with %s of %s.", f.output, words.Number(told), words.Count(found, "finding"))
 	} else {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newResourcesCommand) }
@@ -26,16 +26,16 @@ func answerResources(q *query) error {
 	if err != nil {
 		return err
 	}
-	resources, coverage := render.Limit(slices.Values(all), q.limit), q.run.Coverage()
+	resources, coverage := text.Limit(slices.Values(all), q.limit), q.run.Coverage()
 	switch {
 	case q.format == formatJSON:
-		err = render.JSONList(q.out, map[string]int{"count": len(all), "unchecked": coverage.Unchecked}, "resources", resources)
+		err = text.JSONList(q.out, map[string]int{"count": len(all), "unchecked": coverage.Unchecked}, "resources", resources)
 	case q.format == formatCSV:
-		err = render.ResourcesCSV(q.out, resources)
+		err = text.ResourcesCSV(q.out, resources)
 	case len(all) == 0:
-		err = render.Nothing(q.out, "No resources.", coverage)
+		err = text.Nothing(q.out, "No resources.", coverage)
 	default:
-		err = render.Resources(q.out, resources)
+		err = text.Resources(q.out, resources)
 	}
 	if err != nil {
 		return err

@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/source/receiver"
+	"github.com/causal/causal/internal/view/text"
 	"github.com/causal/causal/store"
 )
 
@@ -79,12 +79,12 @@ func (f serveFlags) serve(ctx context.Context, notes io.Writer) (err error) {
 	if f.otlpHTTP == "" && f.otlpGRPC == "" && f.page.address == "" {
 		f.otlpHTTP, f.otlpGRPC, f.page.address = "4318", "4317", "4380"
 	}
-	say := func(format string, args ...any) { (&render.Printer{W: notes}).Line(format, args...) }
+	say := func(format string, args ...any) { (&text.Printer{W: notes}).Line(format, args...) }
 	options, err := f.security()
 	if err != nil {
 		return err
 	}
-	options.Note = func(text string) { say("%s warning: %s", time.Now().UTC().Format(time.RFC3339), text) }
+	options.Note = func(note string) { say("%s warning: %s", time.Now().UTC().Format(time.RFC3339), note) }
 	page, err := f.page.endpoint(ctx, f.db, options)
 	if err != nil {
 		return err
@@ -138,11 +138,11 @@ func (f serveFlags) show(ctx context.Context, page endpoint, options receiver.Op
 func (f serveFlags) security() (options receiver.Options, err error) {
 	token, demanded := os.LookupEnv(tokenVariable)
 	if f.tokenFile != "" {
-		text, err := os.ReadFile(f.tokenFile)
+		content, err := os.ReadFile(f.tokenFile)
 		if err != nil {
 			return options, fmt.Errorf("--token-file: %w", err)
 		}
-		token, demanded = string(text), true
+		token, demanded = string(content), true
 	}
 	options.Token = strings.TrimSpace(token)
 	if demanded && (options.Token == "" || strings.ContainsFunc(options.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/report"
 	"github.com/causal/causal/internal/source/load"
 	"github.com/causal/causal/internal/source/receiver"
+	"github.com/causal/causal/internal/view/picture"
 	"github.com/causal/causal/internal/view/web"
 )
 
@@ -56,7 +56,7 @@ func (f *pageFlags) endpoint(ctx context.Context, db string, security receiver.O
 	}
 	handler := web.NewHandler(web.Site{
 		DB: db, Hosts: append(f.hosts, f.address), Token: security.Token,
-		Analyze: func(ctx context.Context) (*report.Incident, error) { return f.analyze(ctx, db) },
+		Analyze: func(ctx context.Context) (*picture.Incident, error) { return f.analyze(ctx, db) },
 	})
 	return endpoint{name: "Page", flag: "--ui", address: f.address, server: receiver.Adapt(&http.Server{
 		Handler: handler, TLSConfig: security.TLS.Clone(), ErrorLog: log.New(lineWriter(security.Note), "page: ", 0),
@@ -65,7 +65,7 @@ func (f *pageFlags) endpoint(ctx context.Context, db string, security receiver.O
 	})}, nil
 }
 
-func (f *pageFlags) analyze(ctx context.Context, db string) (*report.Incident, error) {
+func (f *pageFlags) analyze(ctx context.Context, db string) (*picture.Incident, error) {
 	set, err := load.Set(ctx, load.Options{DB: db})
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (f *pageFlags) analyze(ctx context.Context, db string) (*report.Incident, e
 	if err != nil {
 		return nil, err
 	}
-	return report.New(run, report.Options{Limit: f.limit, Redacted: f.analysis.Redact})
+	return picture.New(run, picture.Options{Limit: f.limit, Redacted: f.analysis.Redact})
 }
 
 type lineWriter func(line string)

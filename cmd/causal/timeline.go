@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func init() { register(newTimelineCommand) }
@@ -28,16 +28,16 @@ func answerTimeline(q *query) error {
 	if err != nil {
 		return err
 	}
-	entries = render.Limit(entries, q.limit)
+	entries = text.Limit(entries, q.limit)
 	switch {
 	case q.format == formatJSON:
-		err = render.JSONList(q.out, map[string]int{"count": count}, "events", entries)
+		err = text.JSONList(q.out, map[string]int{"count": count}, "events", entries)
 	case q.format == formatCSV:
-		err = render.TimelineCSV(q.out, entries)
+		err = text.TimelineCSV(q.out, entries)
 	case count == 0:
 		_, err = fmt.Fprintln(q.out, "No event passes the filters.")
 	default:
-		err = render.Timeline(q.out, entries, q.run.Clocks().Reference)
+		err = text.Timeline(q.out, entries, q.run.Clocks().Reference)
 	}
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/ingest"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // analyze does in this process what the causal command does.
@@ -39,15 +39,15 @@ func show(out io.Writer, s settings, items []item, run *analysis.Run) error {
 	if err != nil {
 		return err
 	}
-	p := &render.Printer{W: out}
+	p := &text.Printer{W: out}
 	p.Line("What happened, with %d of each item in stock and %d shoppers for each:", stocked, shoppers)
 	p.Line("")
-	err = render.Table(out, []string{"KEY", "SHOPPERS", "SOLD", "LEFT", "LOST UPDATES"}, render.Rows(slices.Values(items), func(i item) []string {
+	err = text.Table(out, []string{"KEY", "SHOPPERS", "SOLD", "LEFT", "LOST UPDATES"}, text.Rows(slices.Values(items), func(i item) []string {
 		return []string{i.key, map[bool]string{true: "at once", false: "in turn"}[i.rush], fmt.Sprint(i.sold), fmt.Sprint(i.left), fmt.Sprint(i.lost())}
 	}))
 	p.Line("")
 	p.Line("$ causal analyze %s", s.Dump)
-	err = errors.Join(err, render.Overview{Report: report, Arguments: s.Dump}.Print(out))
+	err = errors.Join(err, text.Overview{Report: report, Arguments: s.Dump}.Print(out))
 	if s.Fixed {
 		p.Line("")
 		p.Line("Next: causal analyze --require-guarded 'stock:*' %s", s.Dump)

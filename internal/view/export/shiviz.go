@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // ErrNothingShown means that a filter left nothing to write.
@@ -25,24 +25,24 @@ const shiVizHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)` + "\n\n"
 func ShiViz(w io.Writer, run *analysis.Run, filter analysis.Filter) error {
 	var (
 		hosts    = hostNames{map[string]string{}, map[string]bool{}}
-		text     = []byte(shiVizHeader)
+		lines    = []byte(shiVizHeader)
 		writeErr error
 	)
 	err := run.EachClock(filter, func(e analysis.Event, clock analysis.Frontier) {
 		if writeErr != nil {
 			return
 		}
-		text = append(text, hosts.of(e.Process)...)
+		lines = append(lines, hosts.of(e.Process)...)
 		separator := " {"
 		for _, process := range slices.Sorted(maps.Keys(clock)) {
-			text = append(append(append(append(text, separator...), '"'), hosts.of(process)...), `":`...)
-			text, separator = strconv.AppendInt(text, int64(clock[process]), 10), ", "
+			lines = append(append(append(append(lines, separator...), '"'), hosts.of(process)...), `":`...)
+			lines, separator = strconv.AppendInt(lines, int64(clock[process]), 10), ", "
 		}
-		text = append(append(append(text, "}\n"...), shiVizMessage(e)...), '\n')
-		_, writeErr = w.Write(text)
-		text = text[:0]
+		lines = append(append(append(lines, "}\n"...), shiVizMessage(e)...), '\n')
+		_, writeErr = w.Write(lines)
+		lines = lines[:0]
 	})
-	if err == nil && len(text) > 0 {
+	if err == nil && len(lines) > 0 {
 		return ErrNothingShown
 	}
 	return errors.Join(err, writeErr)
@@ -53,9 +53,9 @@ var stampLike = regexp.MustCompile(`^\s*(\d+\s+)?\S*\s+\{.*\}\s*$`)
 
 // shiVizMessage is one line, with the time and trace to search for.
 func shiVizMessage(e analysis.Event) string {
-	message := render.Text(render.What(e))
+	message := text.Text(text.What(e))
 	if e.TraceID != "" {
-		message += " trace=" + render.Text(e.TraceID)
+		message += " trace=" + text.Text(e.TraceID)
 	}
 	if e.Time != analysis.NoTime {
 		message += " time=" + e.Time.String()

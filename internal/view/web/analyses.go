@@ -11,7 +11,7 @@ import (
 
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/report"
+	"github.com/causal/causal/internal/view/picture"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // analyses keeps the latest analysis of a database, and the one before for the pages that are still open on it.
 type analyses struct {
 	db       string
-	analyze  func(context.Context) (*report.Incident, error)
+	analyze  func(context.Context) (*picture.Incident, error)
 	partSize int32
 
 	working sync.Mutex // held for a whole analysis

@@ -10,8 +10,8 @@ import (
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/render"
-	"github.com/causal/causal/internal/report"
+	"github.com/causal/causal/internal/view/picture"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // overview is all that the page needs but the windows. assets/types.js mirrors it.
@@ -34,21 +34,21 @@ type overview struct {
 }
 
 type finding struct {
-	ID         string         `json:"id"`
-	Certainty  string         `json:"certainty"`
-	Kind       string         `json:"kind"`
-	Pattern    string         `json:"pattern"`
-	Title      string         `json:"title"`
-	Operations [2]string      `json:"operations"`
-	Headline   string         `json:"headline"`
-	Caveats    []string       `json:"caveats"`
-	Parties    []report.Party `json:"parties"`
-	Reach      string         `json:"reach"`
-	Steps      []step         `json:"steps"`
-	Window     [2]diagram.ID  `json:"window"`
-	WindowName string         `json:"windowName"`
-	Fixes      []string       `json:"fixes"`
-	Picture    string         `json:"picture"`
+	ID         string          `json:"id"`
+	Certainty  string          `json:"certainty"`
+	Kind       string          `json:"kind"`
+	Pattern    string          `json:"pattern"`
+	Title      string          `json:"title"`
+	Operations [2]string       `json:"operations"`
+	Headline   string          `json:"headline"`
+	Caveats    []string        `json:"caveats"`
+	Parties    []picture.Party `json:"parties"`
+	Reach      string          `json:"reach"`
+	Steps      []step          `json:"steps"`
+	Window     [2]diagram.ID   `json:"window"`
+	WindowName string          `json:"windowName"`
+	Fixes      []string        `json:"fixes"`
+	Picture    string          `json:"picture"`
 }
 
 type step struct {
@@ -81,13 +81,13 @@ type part struct {
 
 const mostCandidates = 100
 
-func newOverview(in *report.Incident) *overview {
+func newOverview(in *picture.Incident) *overview {
 	o := &overview{
-		Preface: in.Preface(), Reference: in.Clocks.Reference, Clocks: render.ClockRows(in.Clocks), Processes: in.Graph.Processes,
+		Preface: in.Preface(), Reference: in.Clocks.Reference, Clocks: text.ClockRows(in.Clocks), Processes: in.Graph.Processes,
 		Service: strings.Join(in.Filter.Services, ", "), Trace: hexTraces(in.Filter.Traces), Resource: strings.Join(in.Filter.Resources, ", "),
 	}
 	for _, warning := range in.Warnings {
-		o.Warnings = append(o.Warnings, render.WarningText(warning))
+		o.Warnings = append(o.Warnings, text.WarningText(warning))
 	}
 	for _, story := range in.Stories {
 		o.Findings = append(o.Findings, newFinding(in, story))
@@ -114,21 +114,21 @@ func hexTraces(traces []string) string {
 	return strings.Join(traces, ", ")
 }
 
-func newFinding(in *report.Incident, story report.Story) finding {
+func newFinding(in *picture.Incident, story picture.Story) finding {
 	f := story.Finding
 	told := finding{
-		ID: f.ID, Certainty: f.Certainty, Kind: f.Kind, Pattern: f.Pattern, Title: render.FindingTitle(f), Headline: story.Headline(),
+		ID: f.ID, Certainty: f.Certainty, Kind: f.Kind, Pattern: f.Pattern, Title: text.FindingTitle(f), Headline: story.Headline(),
 		Operations: f.Operations, Caveats: story.Caveats(),
-		Parties: story.Parties(), Reach: render.Reach(f), Fixes: story.Fixes, Picture: story.Picture(in.Clocks.Reference),
+		Parties: story.Parties(), Reach: text.Reach(f), Fixes: story.Fixes, Picture: story.Picture(in.Clocks.Reference),
 	}
 	told.Window[0], told.Window[1], told.WindowName = story.Window()
 	for _, s := range story.Steps {
 		when := ""
 		if s.Event.At.Time != analysis.NoTime {
-			when = render.Moment(s.Event.At)
+			when = text.Moment(s.Event.At)
 		}
 		told.Steps = append(told.Steps, step{
-			Party: s.Party, Text: report.Deed(s), Time: when, Event: s.Event.ID, Rank: in.Graph.Rank[in.Graph.Find(s.Event.ID)],
+			Party: s.Party, Text: picture.Deed(s), Time: when, Event: s.Event.ID, Rank: in.Graph.Rank[in.Graph.Find(s.Event.ID)],
 			Trace: s.Event.TraceID, Source: s.Event.Source, Code: s.Code, Evidence: s.Evidence,
 		})
 	}
@@ -156,8 +156,8 @@ func spelled(state map[string]any) map[string]any {
 	for name, value := range state {
 		texts[name] = fmt.Sprint(value)
 		if _, plain := value.(string); !plain {
-			if text, err := json.Marshal(value); err == nil {
-				texts[name] = string(text)
+			if encoded, err := json.Marshal(value); err == nil {
+				texts[name] = string(encoded)
 			}
 		}
 	}
@@ -185,7 +185,7 @@ func (o *overview) setParts(g *diagram.Graph, parts []diagram.Part) {
 	for _, p := range parts {
 		label := fmt.Sprintf("events %s to %s", words.Number(p.From+1), words.Number(p.To))
 		if first, last := g.Period(p); first != event.NoTime {
-			label = fmt.Sprintf("%s to %s (%s)", render.TimeOfDay(analysis.Time(first)), render.TimeOfDay(analysis.Time(last)), words.Count(p.Len(), "event"))
+			label = fmt.Sprintf("%s to %s (%s)", text.TimeOfDay(analysis.Time(first)), text.TimeOfDay(analysis.Time(last)), words.Count(p.Len(), "event"))
 		}
 		o.Parts = append(o.Parts, part{p.From, p.To, label})
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/report"
+	"github.com/causal/causal/internal/view/picture"
 )
 
 //go:embed assets
@@ -37,7 +37,7 @@ type page struct {
 
 // Write writes the page as one file. It holds at most mostEvents events, or all
 // for 0. It returns what it had to leave out, in words, or "".
-func Write(w io.Writer, in *report.Incident, mostEvents int) (leftOut string, err error) {
+func Write(w io.Writer, in *picture.Incident, mostEvents int) (leftOut string, err error) {
 	g, o := in.Graph, newOverview(in)
 	centres := o.centres(g)
 	if shown := g.Shown(); shown.Len() < len(g.Events) {
@@ -109,7 +109,7 @@ func (p *page) inline() error {
 		return err
 	}
 	// Browsers turn CRLF, which a checkout may have, into LF before they check a hash.
-	css := strings.ReplaceAll(report.PictureStyle+string(style), "\r", "")
+	css := strings.ReplaceAll(picture.PictureStyle+string(style), "\r", "")
 	p.Style, p.Modules = template.CSS(css), template.HTML(modules)
 	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src %s; script-src data: %s %s",
 		hash(css), hash(string(p.Modules)), hash(string(p.Start)))

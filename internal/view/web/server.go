@@ -16,15 +16,15 @@ import (
 
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/ingest"
-	"github.com/causal/causal/internal/report"
 	"github.com/causal/causal/internal/token"
+	"github.com/causal/causal/internal/view/picture"
 )
 
 // Site describes a served page.
 type Site struct {
 	// DB is the path of the database. Analyze is called again once it has changed.
 	DB      string
-	Analyze func(context.Context) (*report.Incident, error)
+	Analyze func(context.Context) (*picture.Incident, error)
 	// Hosts are the names, with or without a port, that browsers may use besides localhost and IP addresses.
 	Hosts []string
 	// Token, unless empty, must come as a bearer token or as the password of basic authentication.
@@ -51,7 +51,7 @@ func newServer(site Site, partSize int32) *server {
 	})
 	s.routes.HandleFunc("GET /picture.css", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/css; charset=utf-8")
-		_, _ = io.WriteString(w, report.PictureStyle)
+		_, _ = io.WriteString(w, picture.PictureStyle)
 	})
 	s.routes.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	s.routes.HandleFunc("GET /api/overview", s.overview)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
-	"github.com/causal/causal/internal/report"
 	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/view/picture"
 	"github.com/causal/causal/store"
 )
 
@@ -36,14 +36,14 @@ func newFixture(t *testing.T, site Site) fixture {
 	db, err := store.Open(t.Context(), site.DB)
 	must(t, err)
 	must(t, db.Close())
-	site.Analyze = func(ctx context.Context) (*report.Incident, error) {
+	site.Analyze = func(ctx context.Context) (*picture.Incident, error) {
 		set, err := load.Set(ctx, load.Options{DB: site.DB})
 		if err != nil {
 			return nil, err
 		}
 		run, err := analysis.New(set, analysis.DefaultOptions())
 		must(t, err)
-		return report.New(run, report.Options{})
+		return picture.New(run, picture.Options{})
 	}
 	return fixture{newServer(site, 40), t}
 }

@@ -1,4 +1,4 @@
-package report
+package picture
 
 import (
 	"fmt"
@@ -8,12 +8,12 @@ import (
 	"unicode"
 
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // Markdown writes a section for a post-mortem, with a Mermaid diagram for each story.
 func (in *Incident) Markdown(w io.Writer) error {
-	p := &render.Printer{W: w}
+	p := &text.Printer{W: w}
 	p.Line("## Races")
 	p.Line("")
 	p.Line("%s", prose(strings.Join(in.Preface(), " ")))
@@ -26,20 +26,20 @@ func (in *Incident) Markdown(w io.Writer) error {
 		p.Line("")
 	}
 	for _, warning := range in.Warnings {
-		p.Line("- %s", prose(render.WarningText(warning)))
+		p.Line("- %s", prose(text.WarningText(warning)))
 	}
 	return p.Err
 }
 
-func (s Story) markdown(p *render.Printer, number int, reference string) {
+func (s Story) markdown(p *text.Printer, number int, reference string) {
 	paragraph := func(format string, args ...any) {
 		p.Line("")
 		p.Line(format, args...)
 	}
 	f := s.Finding
-	paragraph("### %d. %s", number, prose(render.FindingTitle(f)))
+	paragraph("### %d. %s", number, prose(text.FindingTitle(f)))
 	paragraph("On %s", prose(strings.Join(append([]string{s.Headline()}, s.Caveats()...), " ")))
-	paragraph("Finding `%s` touches %s.", f.ID, prose(render.Reach(f)))
+	paragraph("Finding `%s` touches %s.", f.ID, prose(text.Reach(f)))
 	p.Line("")
 	for _, party := range s.Parties() {
 		p.Line("- **%s** is %s in %s, %s", party.Name, prose(party.Request), prose(party.Process), prose(party.Where))
@@ -61,7 +61,7 @@ func (s Story) markdown(p *render.Printer, number int, reference string) {
 		if step.Code != "" {
 			where += ", in " + step.Code
 		}
-		p.Line("| %d | %s | %s | %s | %s |", step.Number, render.Moment(step.Event.At), prose(Deed(step)), prose(where), prose(step.Evidence))
+		p.Line("| %d | %s | %s | %s | %s |", step.Number, text.Moment(step.Event.At), prose(Deed(step)), prose(where), prose(step.Evidence))
 	}
 	paragraph("Usual fixes:")
 	p.Line("")
@@ -78,8 +78,8 @@ var (
 )
 
 // prose makes text from the input read as it is, anywhere in a line but its start.
-func prose(text string) string {
-	words := strings.Split(render.Text(text), " ")
+func prose(s string) string {
+	words := strings.Split(text.Text(s), " ")
 	for i, word := range words {
 		if !linked.MatchString(word) {
 			words[i] = markup.ReplaceAllString(word, `\$0`)
@@ -92,7 +92,7 @@ func prose(text string) string {
 }
 
 // mermaid writes a sequence diagram. Mermaid's arrows take no time, so each stands where it arrived.
-func (s Story) mermaid(p *render.Printer) {
+func (s Story) mermaid(p *text.Printer) {
 	l := &layout{Story: s}
 	p.Line("sequenceDiagram")
 	for i, t := range s.scene.tracks {
@@ -116,15 +116,15 @@ func (s Story) mermaid(p *render.Printer) {
 			p.Line("    Note over p%d,shared: %s", s.scene.tracks[0].process, label(strings.Replace(s.scene.window.label, ":", " ·", 1)))
 		}
 		for _, m := range s.scene.marks {
-			text := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
+			s := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
 			switch {
 			case m.start != id:
 			case !l.onResource(m):
-				p.Line("    Note over p%d: %s", m.track.process, text)
+				p.Line("    Note over p%d: %s", m.track.process, s)
 			case m.Action == "read":
-				p.Line("    shared->>p%d: %s", m.track.process, text)
+				p.Line("    shared->>p%d: %s", m.track.process, s)
 			default:
-				p.Line("    p%d->>shared: %s", m.track.process, text)
+				p.Line("    p%d->>shared: %s", m.track.process, s)
 			}
 		}
 		if id == s.scene.window.to {
@@ -134,9 +134,9 @@ func (s Story) mermaid(p *render.Printer) {
 }
 
 // label writes as Mermaid's entity codes all that its grammar, directives or markup could act on.
-func label(text string) string {
+func label(s string) string {
 	var safe strings.Builder
-	for _, r := range clip(text, 72) {
+	for _, r := range clip(s, 72) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" ./,-'=+·…✕", r) {
 			safe.WriteRune(r)
 		} else {

@@ -1,4 +1,4 @@
-package report
+package picture
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // Sizes in pixels.
@@ -105,11 +105,11 @@ func (l *layout) onResource(m mark) bool {
 
 // caption is a step's text, without the name of the resource whose lane it stands on.
 func (l *layout) caption(m mark) string {
-	text := m.Text
+	s := m.Text
 	if resource := " " + l.Finding.Example.Resource; l.onResource(m) {
-		text = strings.Replace(strings.Replace(text, " on"+resource, "", 1), resource, "", 1)
-		text = strings.Replace(text, "writes = ", "writes ", 1)
-		text = strings.Replace(text, "asks for", "asks for it", 1)
+		s = strings.Replace(strings.Replace(s, " on"+resource, "", 1), resource, "", 1)
+		s = strings.Replace(s, "writes = ", "writes ", 1)
+		s = strings.Replace(s, "asks for", "asks for it", 1)
 	}
 	if m.Action == "give-up" {
 		return Deed(m.Step)
@@ -117,7 +117,7 @@ func (l *layout) caption(m mark) string {
 	if m.Action == "send" {
 		return m.Party + " is sent"
 	}
-	return m.Party + " " + clip(text, 28)
+	return m.Party + " " + clip(s, 28)
 }
 
 // when gives a step's time since the first step.
@@ -172,22 +172,22 @@ func trackLabel(t *track) string { return strings.TrimSpace(t.party + "  " + tra
 // trackName keeps the end of a long name, where a route or a method has its verb.
 func trackName(t *track) string { return keepEnds(t.name, 10, 16) }
 
-func clip(text string, n int) string { return render.Shorten(render.Text(text), n) }
+func clip(s string, n int) string { return text.Shorten(text.Text(s), n) }
 
 // clipMiddle shortens the name of a process or resource, whose end tells it from its like.
 func clipMiddle(name string) string { return keepEnds(name, 20, 9) }
 
 func keepEnds(name string, head, tail int) string {
-	letters := []rune(render.Text(name))
+	letters := []rune(text.Text(name))
 	if len(letters) <= head+1+tail {
 		return string(letters)
 	}
 	return string(letters[:head]) + "…" + string(letters[len(letters)-tail:])
 }
 
-func textWidth(text string) int {
+func textWidth(s string) int {
 	width := 0.0
-	for _, r := range text {
+	for _, r := range s {
 		if width += letter; r >= 0x2e80 { // East Asian scripts and emoji
 			width += letter
 		}
@@ -195,12 +195,12 @@ func textWidth(text string) int {
 	return int(width)
 }
 
-func boldWidth(text string) int { return int(float64(textWidth(text)) * boldLetter / letter) }
+func boldWidth(s string) int { return int(float64(textWidth(s)) * boldLetter / letter) }
 
 // wrap breaks text into lines of at most that width.
-func wrap(text string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(render.Text(text)) {
-		word = render.Shorten(word, int(float64(width)/letter))
+func wrap(s string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(text.Text(s)) {
+		word = text.Shorten(word, int(float64(width)/letter))
 		if n := len(lines); n > 0 && textWidth(lines[n-1]+" "+word) <= width {
 			lines[n-1] += " " + word
 		} else {

@@ -1,6 +1,6 @@
-// Package render turns the results of an analysis into text, tables, CSV and
+// Package text turns the results of an analysis into text, tables, CSV and
 // JSON. Text from the input stays text in a terminal and in a spreadsheet.
-package render
+package text
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package report
+package picture
 
 import (
 	"encoding/json"
@@ -19,9 +19,9 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/render"
 	"github.com/causal/causal/internal/rig/simulate"
 	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/internal/view/text"
 )
 
 func must(t *testing.T, err error) {
@@ -48,19 +48,19 @@ func read(t *testing.T, input string) *Incident {
 }
 
 // oversold is the sample with text in its service, span, file and key names, and in a stored value.
-func oversold(t *testing.T, text string) *Incident {
+func oversold(t *testing.T, content string) *Incident {
 	t.Helper()
-	sample, err := os.ReadFile("../../testdata/oversold.jsonl")
+	sample, err := os.ReadFile("../../../testdata/oversold.jsonl")
 	must(t, err)
-	quoted, err := json.Marshal(text)
+	quoted, err := json.Marshal(content)
 	must(t, err)
-	text = string(quoted[1 : len(quoted)-1])
+	content = string(quoted[1 : len(quoted)-1])
 	declared := func(op string) string {
-		return `"causal.op","value":{"stringValue":"` + op + `"}},{"key":"causal.resource","value":{"stringValue":"k` + text +
-			`"}},{"key":"causal.value","value":{"stringValue":"` + text + `"}`
+		return `"causal.op","value":{"stringValue":"` + op + `"}},{"key":"causal.resource","value":{"stringValue":"k` + content +
+			`"}},{"key":"causal.value","value":{"stringValue":"` + content + `"}`
 	}
 	in := read(t, strings.NewReplacer(
-		`"gateway"`, `"g`+text+`"`, "POST /reserve/{item}", text, "inventory/handlers.go", text,
+		`"gateway"`, `"g`+content+`"`, "POST /reserve/{item}", content, "inventory/handlers.go", content,
 		`"db.query.text","value":{"stringValue":"GET stock:4711"}`, declared("read"),
 		`"db.query.text","value":{"stringValue":"SET stock:4711 0"}`, declared("write"),
 	).Replace(string(sample)))
@@ -72,13 +72,13 @@ func oversold(t *testing.T, text string) *Incident {
 }
 
 // parse returns how often each element and attribute occurs in well-formed XML, and its text.
-func parse(t *testing.T, markup string) (shape map[string]int, text string) {
+func parse(t *testing.T, markup string) (shape map[string]int, content string) {
 	t.Helper()
 	shape = map[string]int{}
 	for decoder := xml.NewDecoder(strings.NewReader(markup)); ; {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
-			return shape, text
+			return shape, content
 		}
 		must(t, err)
 		switch token := token.(type) {
@@ -88,7 +88,7 @@ func parse(t *testing.T, markup string) (shape map[string]int, text string) {
 				shape[token.Name.Local+" "+attribute.Name.Local]++
 			}
 		case xml.CharData:
-			text += string(token)
+			content += string(token)
 		case xml.Comment, xml.ProcInst, xml.Directive:
 			t.Errorf("the markup has %q", token)
 		}
@@ -97,13 +97,13 @@ func parse(t *testing.T, markup string) (shape map[string]int, text string) {
 
 func markdownOf(t *testing.T, in *Incident) string {
 	t.Helper()
-	var text strings.Builder
-	must(t, in.Markdown(&text))
-	return text.String()
+	var content strings.Builder
+	must(t, in.Markdown(&content))
+	return content.String()
 }
 
 // asGitHubShows lets raw HTML through, so that any would be seen.
-func asGitHubShows(t *testing.T, markdown string) (shape map[string]int, text string) {
+func asGitHubShows(t *testing.T, markdown string) (shape map[string]int, content string) {
 	t.Helper()
 	var page strings.Builder
 	must(t, goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe(), html.WithXHTML())).Convert([]byte(markdown), &page))
@@ -118,12 +118,12 @@ var markups = []string{
 func TestTextStaysTextInSVG(t *testing.T) {
 	plain, _ := parse(t, oversold(t, "plain").Stories[0].SVG("g"))
 	for _, markup := range markups {
-		shape, text := parse(t, oversold(t, markup).Stories[0].SVG(markup))
+		shape, content := parse(t, oversold(t, markup).Stories[0].SVG(markup))
 		if got, want := slices.Sorted(maps.Keys(shape)), slices.Sorted(maps.Keys(plain)); !slices.Equal(got, want) {
 			t.Errorf("%q makes the elements %v, want %v", markup, got, want)
 		}
-		if !strings.Contains(text, "A"+render.Text(markup)+"\n") {
-			t.Errorf("%q is not the label of A's request:\n%s", markup, text)
+		if !strings.Contains(content, "A"+text.Text(markup)+"\n") {
+			t.Errorf("%q is not the label of A's request:\n%s", markup, content)
 		}
 	}
 }
@@ -133,14 +133,14 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 	delete(plain, "code") // what would become a link is put in code
 	for _, markup := range markups {
 		markdown := markdownOf(t, oversold(t, markup))
-		shape, text := asGitHubShows(t, markdown)
+		shape, content := asGitHubShows(t, markdown)
 		if delete(shape, "code"); !maps.Equal(shape, plain) {
 			t.Errorf("%q makes the elements %v, want %v", markup, shape, plain)
 		}
-		if !strings.Contains(text, "A is "+render.Text(markup)+" in inventory/inv-0") {
-			t.Errorf("%q does not read as it is:\n%s", markup, text)
+		if !strings.Contains(content, "A is "+text.Text(markup)+" in inventory/inv-0") {
+			t.Errorf("%q does not read as it is:\n%s", markup, content)
 		}
-		if diagram := checkMermaid(t, markdown); !strings.Contains(diagram, "A · "+render.Text(markup)+"\n") {
+		if diagram := checkMermaid(t, markdown); !strings.Contains(diagram, "A · "+text.Text(markup)+"\n") {
 			t.Errorf("%q does not read as it is:\n%s", markup, diagram)
 		}
 	}
@@ -206,9 +206,9 @@ func TestThePictureBlamesAStepOnlyWhenTheOrderIsProved(t *testing.T) {
 			t.Fatalf("%s: no finding", c.name)
 		}
 		_, picture := parse(t, in.Stories[0].Picture("a"))
-		for _, text := range []string{picture, markdownOf(t, in)} {
-			if !strings.Contains(text, c.says) || strings.Contains(text, c.omits) {
-				t.Errorf("%s: want %q without %q in:\n%s", c.name, c.says, c.omits, text)
+		for _, content := range []string{picture, markdownOf(t, in)} {
+			if !strings.Contains(content, c.says) || strings.Contains(content, c.omits) {
+				t.Errorf("%s: want %q without %q in:\n%s", c.name, c.says, c.omits, content)
 			}
 		}
 	}
@@ -236,7 +236,7 @@ func TestTheShadingSaysWhatItIs(t *testing.T) {
 		if from, to, label := in.Stories[0].Window(); label != c.label || in.Graph.Name(from) != c.from || in.Graph.Name(to) != c.to {
 			t.Errorf("%s: %q from %s to %s", kind, label, in.Graph.Name(from), in.Graph.Name(to))
 		}
-		if _, text := parse(t, in.Stories[0].Picture("a")); strings.Contains(text, both) {
+		if _, content := parse(t, in.Stories[0].Picture("a")); strings.Contains(content, both) {
 			t.Errorf("%s: one process is drawn as both parties", kind)
 		}
 	}

@@ -1,4 +1,4 @@
-package report
+package picture
 
 import (
 	_ "embed"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // PictureStyle is the CSS that a Picture needs.
@@ -32,18 +32,18 @@ type canvas struct {
 // add writes markup. Each string argument is escaped, so it can only be text.
 func (c *canvas) add(format string, args ...any) {
 	for i, arg := range args {
-		if text, ok := arg.(string); ok {
+		if content, ok := arg.(string); ok {
 			var escaped strings.Builder
-			_ = xml.EscapeText(&escaped, []byte(render.Text(text))) // a Builder cannot fail
+			_ = xml.EscapeText(&escaped, []byte(text.Text(content))) // a Builder cannot fail
 			args[i] = escaped.String()
 		}
 	}
 	fmt.Fprintf(&c.Builder, format+"\n", args...)
 }
 
-func (c *canvas) text(class string, x, y int, text string) {
-	if text != "" {
-		c.add(`<text class="%s" x="%d" y="%d">%s</text>`, class, x, y, text)
+func (c *canvas) text(class string, x, y int, content string) {
+	if content != "" {
+		c.add(`<text class="%s" x="%d" y="%d">%s</text>`, class, x, y, content)
 	}
 }
 
@@ -63,13 +63,13 @@ func (s Story) draw(reference string, alone bool) string {
 	height := top + bottom + len(foot)*lineHeight + margin
 
 	c.add(`<svg xmlns="http://www.w3.org/2000/svg" class="picture" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" role="img" aria-label="%s">`,
-		c.width, height, render.FindingTitle(s.Finding)+". "+s.Headline())
+		c.width, height, text.FindingTitle(s.Finding)+". "+s.Headline())
 	if alone {
 		c.WriteString("<style>\n" + PictureStyle + "</style>\n")
 	}
 	c.add(`<rect class="paper" width="%d" height="%d"/>`, c.width, height)
 	if alone {
-		c.text("title", margin, margin+14, clip(render.FindingTitle(s.Finding), room/11))
+		c.text("title", margin, margin+14, clip(text.FindingTitle(s.Finding), room/11))
 	}
 	for i, line := range head {
 		c.text("plain", margin, margin+18+(i+1)*lineHeight, line)
@@ -94,7 +94,7 @@ func (c *canvas) notes(reference string, alone bool) []string {
 		key += " Slanted arrows are messages."
 	}
 	if first := c.Steps[0].Event.At.Time; first != analysis.NoTime {
-		key += fmt.Sprintf(" t counts from %s UTC on the clock of %s.", render.Time(first), reference)
+		key += fmt.Sprintf(" t counts from %s UTC on the clock of %s.", text.Time(first), reference)
 	}
 	if c.scene.beyond {
 		key += " Other calls of these requests are not drawn."
@@ -202,7 +202,7 @@ func (c *canvas) drawMarks() {
 			below += 16
 		}
 		c.text("note when", x, below, c.when(m))
-		c.text("note when", x, below+14, render.MomentError(m.Event.At))
+		c.text("note when", x, below+14, text.MomentError(m.Event.At))
 	}
 	for _, m := range c.scene.marks {
 		x, y := c.x[m.start], c.y[m.track]

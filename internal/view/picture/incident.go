@@ -1,6 +1,6 @@
-// Package report tells a run's findings for a post-mortem: as stories, as SVG
+// Package picture tells a run's findings for a post-mortem: as stories, as SVG
 // pictures and as Markdown with Mermaid diagrams.
-package report
+package picture
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/render"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // Incident is all that a report draws on. Using it counts as using its Run.
@@ -71,9 +71,9 @@ func New(run *analysis.Run, options Options) (*Incident, error) {
 
 // Preface says what was found, loaded and checked, in that order, and how the report was narrowed.
 func (in *Incident) Preface() []string {
-	lines := []string{in.verdict(), render.Loaded(in.Report)}
+	lines := []string{in.verdict(), text.Loaded(in.Report)}
 	if in.sawAccess() {
-		lines = append(lines, render.Checked(in.Coverage))
+		lines = append(lines, text.Checked(in.Coverage))
 	}
 	if filters := in.filters(); len(filters) > 0 {
 		lines = append(lines, "Narrowed to "+strings.Join(filters, "; ")+".")
@@ -105,7 +105,7 @@ func (in *Incident) verdict() string {
 	if !in.sawAccess() {
 		return "Saw no access to shared data, so no race could be looked for."
 	}
-	verdict := render.Tally(in.Report)
+	verdict := text.Tally(in.Report)
 	if in.Coverage.Unchecked > 0 {
 		verdict += fmt.Sprintf(" Could not check %s whose key is hidden.", words.Count(in.Coverage.Unchecked, "access"))
 	}
@@ -134,11 +134,11 @@ func (in *Incident) filters() (filters []string) {
 // Headline says what happened to the example's resource.
 func (s Story) Headline() string {
 	f := s.Finding
-	text := f.Example.Resource + ": " + f.Example.Summary
+	told := f.Example.Resource + ": " + f.Example.Summary
 	if len(f.Facts) > 0 {
-		text += " " + render.Sentence(strings.Join(f.Facts, "; "))
+		told += " " + text.Sentence(strings.Join(f.Facts, "; "))
 	}
-	return text
+	return told
 }
 
 // Caveats say what the finding lacks or assumes, and whether a rule accepts it.
@@ -174,7 +174,7 @@ type Party struct {
 
 // Parties returns A and B.
 func (s Story) Parties() (parties []Party) {
-	accesses := render.Parties(s.Finding.Example)
+	accesses := text.Parties(s.Finding.Example)
 	for _, a := range accesses {
 		where := "trace " + a.TraceID
 		if a.TraceID == "" {
