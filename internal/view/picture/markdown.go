@@ -116,15 +116,15 @@ func (s Story) mermaid(p *text.Printer) {
 			p.Line("    Note over p%d,shared: %s", s.scene.tracks[0].process, label(strings.Replace(s.scene.window.label, ":", " ·", 1)))
 		}
 		for _, m := range s.scene.marks {
-			s := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
+			caption := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
 			switch {
 			case m.start != id:
 			case !l.onResource(m):
-				p.Line("    Note over p%d: %s", m.track.process, s)
+				p.Line("    Note over p%d: %s", m.track.process, caption)
 			case m.Action == "read":
-				p.Line("    shared->>p%d: %s", m.track.process, s)
+				p.Line("    shared->>p%d: %s", m.track.process, caption)
 			default:
-				p.Line("    p%d->>shared: %s", m.track.process, s)
+				p.Line("    p%d->>shared: %s", m.track.process, caption)
 			}
 		}
 		if id == s.scene.window.to {
