@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/cut"
+	"github.com/causal/causal/analysis/internal/cut/predicate"
 	"github.com/causal/causal/analysis/internal/graph"
-	"github.com/causal/causal/analysis/internal/predicate"
 )
 
 var verdictNames = [...]string{cut.Unknown: "unknown", cut.False: "false", cut.True: "true"}
