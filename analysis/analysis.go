@@ -9,7 +9,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/causal/causal/analysis/internal/cut/answer"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 	"github.com/causal/causal/analysis/internal/skew"
 	"github.com/causal/causal/event"
 )
@@ -55,7 +57,7 @@ type Run struct {
 
 	measured *skew.Clocks
 	races    races
-	cutIndex *cutIndex
+	cutIndex *answer.Index
 }
 
 // New builds the causal graph of a set, which must not change afterwards.
@@ -71,7 +73,7 @@ func New(set *event.Set, options Options) (*Run, error) {
 	r := &Run{options: options, problems: set.Problems, graph: g, search: g.NewSearcher(), reference: graph.None}
 	if options.Reference != "" {
 		var err error
-		if r.reference, err = r.findProcess(options.Reference); err != nil {
+		if r.reference, err = lookup.Process(r.graph, options.Reference); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 // Pair is two events of which neither happened before the other.
@@ -107,7 +108,7 @@ func (r *Run) eachPair(shown subset, yield func(a, b graph.ID) bool) {
 // A. For a whole span they are the events, other than its own, that neither
 // precede its start nor follow its end, and A is its start.
 func (r *Run) ConcurrentWith(name string, filter Filter) (count uint64, pairs iter.Seq[Pair], err error) {
-	with, err := r.findStretch(name)
+	with, err := lookup.EventOrSpan(r.graph, name)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -116,15 +117,15 @@ func (r *Run) ConcurrentWith(name string, filter Filter) (count uint64, pairs it
 		return 0, nil, err
 	}
 	g := r.graph
-	past, unaffected := r.search.Past(with.first), g.Unaffected(with.last)
+	past, unaffected := r.search.Past(with.First), g.Unaffected(with.Last)
 	rivals = slices.DeleteFunc(rivals, func(id graph.ID) bool {
 		e, position := &g.Events[id], g.Position(id)
-		return position <= past[e.Process] || !with.unfinished && position > unaffected[e.Process] ||
-			with.isSpan() && e.Span == g.Events[with.first].Span
+		return position <= past[e.Process] || !with.Unfinished && position > unaffected[e.Process] ||
+			with.IsSpan() && e.Span == g.Events[with.First].Span
 	})
 	r.sortByLamport(rivals)
 	return uint64(len(rivals)), func(yield func(Pair) bool) {
-		a := r.event(with.first)
+		a := r.event(with.First)
 		for _, id := range rivals {
 			if !yield(Pair{a, r.event(id)}) {
 				return

@@ -21,7 +21,7 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, history := r.graph, r.lattice().History
+	g, history := r.graph, r.cuts().History
 	d := &diagram.Graph{Events: make([]diagram.Event, len(g.Events)), Spans: make([]diagram.Span, len(g.Spans)), Describe: r.detail}
 	for _, p := range g.Processes {
 		d.Processes = append(d.Processes, diagram.Process{Name: p.Name, Service: p.Service, First: diagram.ID(p.First), Count: p.Count})
@@ -55,7 +55,7 @@ func (r *Run) detail(id diagram.ID) diagram.Detail {
 }
 
 func (r *Run) diagramEdges() (edges []diagram.Edge) {
-	messages := r.lattice().Messages // those of the edges below, in their order, that restate no other
+	messages := r.cuts().History.Messages // those of the edges below, in their order, that restate no other
 	all := slices.Concat(r.graph.Crossings, r.graph.Loopbacks)
 	slices.SortStableFunc(all, func(a, b graph.Edge) int { return cmp.Compare(a.To, b.To) })
 	for _, e := range all {
@@ -88,7 +88,7 @@ func (r *Run) diagramAccesses() (accesses []diagram.Access) {
 }
 
 func (r *Run) diagramVariables() (variables []diagram.Variable) {
-	for _, ofProcess := range r.lattice().Variables {
+	for _, ofProcess := range r.cuts().History.Variables {
 		for _, v := range ofProcess {
 			variable := diagram.Variable{Name: v.Name}
 			for _, setting := range v.Settings {

@@ -1,106 +1,35 @@
 package analysis
 
 import (
-	"strconv"
-	"strings"
-	"time"
-
+	"github.com/causal/causal/analysis/internal/describe"
 	"github.com/causal/causal/analysis/internal/graph"
-	"github.com/causal/causal/analysis/internal/skew"
-	"github.com/causal/causal/event"
 )
+
+// Event is a span's start or end, a span event or a log record. Its ID is
+// PROCESS#N: the process's N-th event.
+type Event = describe.Event
+
+// Moment is a time on the reference clock, with its error.
+type Moment = describe.Moment
 
 // Time is nanoseconds since the Unix epoch, or NoTime. In JSON it is RFC 3339
 // with nine decimals, or null.
-type Time int64
+type Time = describe.Time
 
 // NoTime is a time that is not known.
-const NoTime = Time(event.NoTime)
-
-// String gives RFC 3339 in UTC with nine decimals, or "" for NoTime.
-func (t Time) String() string {
-	if t == NoTime {
-		return ""
-	}
-	return time.Unix(0, int64(t)).UTC().Format("2006-01-02T15:04:05.000000000Z")
-}
-
-// MarshalJSON implements json.Marshaler.
-func (t Time) MarshalJSON() ([]byte, error) {
-	if t == NoTime {
-		return []byte("null"), nil
-	}
-	return strconv.AppendQuote(nil, t.String()), nil
-}
-
-// Moment is a time on the reference clock.
-type Moment struct {
-	Time Time `json:"time"`
-	// Error is how far the true time may lie to either side, or nil when that is unbounded.
-	Error *time.Duration `json:"error_ns"`
-	// Assumed says that Error rests on Options.MaxSkew.
-	Assumed bool `json:"assumed,omitempty"`
-}
-
-// Event is a span's start or end, a span event or a log record.
-type Event struct {
-	// ID is PROCESS#N: the process's N-th event.
-	ID      string `json:"id"`
-	Process string `json:"process"`
-	Lamport int    `json:"lamport"`
-	// Time is as the process's own clock recorded it.
-	Time Time `json:"time"`
-	// At is the same time on the reference clock.
-	At Moment `json:"at"`
-	// Type is "start", "end", "event" or "log".
-	Type string `json:"type"`
-	// Name is the name of the span or span event, or the log's message.
-	Name     string `json:"name"`
-	Severity string `json:"severity,omitempty"`
-	TraceID  string `json:"trace_id,omitempty"`
-	SpanID   string `json:"span_id,omitempty"`
-	// Source is the file and the line or record.
-	Source string `json:"source"`
-}
-
-var typeNames = [...]string{graph.SpanStart: "start", graph.SpanEnd: "end", graph.SpanPoint: "event", graph.LogRecord: "log"}
-
-func (r *Run) event(id graph.ID) Event {
-	g := r.graph
-	e := &g.Events[id]
-	trace, span := g.Context(id)
-	described := Event{
-		ID: g.Name(id), Process: g.Processes[e.Process].Name, Lamport: int(e.Lamport), Time: Time(e.Time), At: r.moment(id),
-		Type: typeNames[e.Type], Name: r.label(id), TraceID: trace.String(), SpanID: span.String(), Source: g.Source(id).String(),
-	}
-	if e.Type == graph.LogRecord {
-		described.Severity = g.Logs[e.Item].Severity
-	}
-	return described
-}
-
-func (r *Run) moment(id graph.ID) Moment {
-	estimate, within := r.clocks().At(id)
-	moment := Moment{Time: Time(estimate)}
-	if within.Min != skew.NoMin && within.Max != skew.NoMax {
-		moment.Error = new(time.Duration(max(estimate-within.Min, within.Max-estimate)))
-		moment.Assumed = within.MinAssumed || within.MaxAssumed
-	}
-	return moment
-}
+const NoTime = describe.NoTime
 
 // redacted stands for what Options.Redact hides.
-const redacted = "(redacted)"
+const redacted = describe.Redacted
 
-// label names an event. Some libraries name a span after its whole statement.
-func (r *Run) label(id graph.ID) string {
-	label := r.graph.Label(id)
-	switch e := &r.graph.Events[id]; {
-	case !r.options.Redact:
-	case e.Type == graph.LogRecord || e.Type == graph.SpanPoint:
-		return redacted
-	case r.graph.Spans[e.Span].Marks&graph.HasStore != 0:
-		label, _, _ = strings.Cut(label, " ")
-	}
-	return label
+func (r *Run) describer() describe.Describer {
+	return describe.Describer{Graph: r.graph, Clocks: r.clocks, Redact: r.options.Redact}
 }
+
+func (r *Run) event(id graph.ID) Event   { return r.describer().Event(id) }
+func (r *Run) moment(id graph.ID) Moment { return r.describer().Moment(id) }
+func (r *Run) label(id graph.ID) string  { return r.describer().Label(id) }
+
+// Period returns the first and last time of the run on the reference clock, or
+// NoTime when no event has a time.
+func (r *Run) Period() (first, last Time) { return r.describer().Period() }

@@ -11,6 +11,7 @@ import (
 	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/conflict"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 	"github.com/causal/causal/event"
 )
 
@@ -61,7 +62,7 @@ func (r *Run) Explain(finding string, filter Filter) (Explanation, error) {
 	}
 	_, conflicts := r.listConflicts([]ranked{g})
 	return Explanation{
-		Finding: r.findings([]ranked{g})[0], Steps: r.story(g.example), Cut: r.findingCut(r.seedOf(g)),
+		Finding: r.findings([]ranked{g})[0], Steps: r.story(g.example), Cut: r.cuts().AtFinding(r.seedOf(g)),
 		Fixes: kindWords[g.kind].fixes, Conflicts: conflicts,
 	}, nil
 }
@@ -79,7 +80,7 @@ func (s selection) find(name string) (ranked, error) {
 			return name == "" || !strings.HasPrefix(g.id, name) && (len(name) < 3 || !strings.HasPrefix(digits, name))
 		})
 		if ids := idsOf(matches); len(ids) > 1 {
-			return ranked{}, fmt.Errorf("%q may be any of the findings %s", name, someOf(ids))
+			return ranked{}, fmt.Errorf("%q may be any of the findings %s", name, lookup.SomeOf(ids))
 		} else if len(ids) == 1 {
 			return matches[0], nil
 		}
@@ -87,7 +88,7 @@ func (s selection) find(name string) (ranked, error) {
 	if len(listed) == 0 {
 		return ranked{}, fmt.Errorf("there is no finding %q, nor any other that is confirmed or possible", name)
 	}
-	return ranked{}, fmt.Errorf("there is no finding %q; the findings are %s", name, someOf(idsOf(listed)))
+	return ranked{}, fmt.Errorf("there is no finding %q; the findings are %s", name, lookup.SomeOf(idsOf(listed)))
 }
 
 func idsOf(groups []ranked) (ids []string) {

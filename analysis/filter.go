@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 	"github.com/causal/causal/event"
 )
 
@@ -54,7 +55,7 @@ func (r *Run) compile(filter Filter) (*view, error) {
 		v.traces = map[event.TraceID]bool{}
 	}
 	for _, name := range filter.Traces {
-		traces, err := r.findTraces(strings.TrimSpace(name))
+		traces, err := lookup.Traces(r.graph, strings.TrimSpace(name))
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +65,7 @@ func (r *Run) compile(filter Filter) (*view, error) {
 	}
 	var err error
 	if len(filter.Resources) > 0 {
-		v.resources, err = compileGlobs(filter.Resources...)
+		v.resources, err = lookup.Globs(filter.Resources...)
 	}
 	return v, err
 }
@@ -83,24 +84,9 @@ func (v *view) addService(name string) error {
 	}
 	if !found {
 		slices.Sort(services)
-		return fmt.Errorf("there is no service %q%s", name, suggestNames(name, slices.Compact(services)))
+		return fmt.Errorf("there is no service %q%s", name, lookup.Suggest(name, slices.Compact(services)))
 	}
 	return nil
-}
-
-// compileGlobs matches a whole name against any of the globs. A * also matches
-// slashes, since resources are not paths.
-func compileGlobs(globs ...string) (*regexp.Regexp, error) {
-	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, `.*`, `\?`, `.`)
-	choices := make([]string, len(globs))
-	for i, glob := range globs {
-		choices[i] = wildcards.Replace(regexp.QuoteMeta(glob))
-	}
-	compiled, err := regexp.Compile(`(?s)^(?:` + strings.Join(choices, "|") + `)$`)
-	if err != nil {
-		return nil, fmt.Errorf("bad glob among %q: %w", globs, err)
-	}
-	return compiled, nil
 }
 
 // showsEvent applies the period, the services and the traces.
@@ -121,22 +107,10 @@ func (v *view) showsProcess(process graph.ProcessIndex) bool {
 	return v.processes == nil || v.processes[process]
 }
 
-func (v *view) showsResource(name string) bool {
-	return v.resources == nil || v.resources.MatchString(name)
+func (v *view) showsTrace(trace event.TraceID) bool {
+	return v.traces == nil || v.traces[trace]
 }
 
-// Period returns the first and last time of the run on the reference clock, or
-// NoTime when no event has a time.
-func (r *Run) Period() (first, last Time) {
-	first, last = NoTime, NoTime
-	clocks := r.clocks()
-	for id := range r.graph.Events {
-		if at := Time(clocks.Estimate(graph.ID(id))); at != NoTime {
-			if first == NoTime || at < first {
-				first = at
-			}
-			last = max(last, at)
-		}
-	}
-	return first, last
+func (v *view) showsResource(name string) bool {
+	return v.resources == nil || v.resources.MatchString(name)
 }

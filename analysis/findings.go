@@ -123,12 +123,6 @@ func (r *Run) finding(g ranked, all *population) Finding {
 	return f
 }
 
-// cutSeed asks for a candidate cut that holds some events.
-type cutSeed struct {
-	finding, why string
-	events       []graph.ID
-}
-
 // cutSeeds gives the top findings' cuts.
 func (r *Run) cutSeeds() []cutSeed {
 	s, _ := r.selection(Filter{}) // an empty filter cannot fail
@@ -164,5 +158,5 @@ func (r *Run) seedOf(g ranked) cutSeed {
 		events, state = []graph.ID{c.A.Read.End, c.B.Main.Start}, "one has read and the other has begun its change"
 	}
 	name := r.accesses().Resources[c.Resource].Name
-	return cutSeed{g.id, fmt.Sprintf("at the %s on %s: %s", cmp.Or(kindWords[c.Kind].noun, c.Kind.String()), name, state), events}
+	return cutSeed{Finding: g.id, Why: fmt.Sprintf("at the %s on %s: %s", cmp.Or(kindWords[c.Kind].noun, c.Kind.String()), name, state), Events: events}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 // History is every access to one key or lock.
@@ -81,11 +82,11 @@ func (r *Run) findResource(name string) (access.ResourceIndex, error) {
 	switch len(containing) {
 	case 0:
 		slices.Sort(names)
-		return 0, fmt.Errorf("there is no resource %q%s", name, suggestNames(name, names))
+		return 0, fmt.Errorf("there is no resource %q%s", name, lookup.Suggest(name, names))
 	case 1:
 		return found, nil
 	}
-	return 0, fmt.Errorf("%q may be any of the resources %s", name, someOf(containing))
+	return 0, fmt.Errorf("%q may be any of the resources %s", name, lookup.SomeOf(containing))
 }
 
 func (r *Run) inOrder(resource *access.Resource) []*access.Access {

@@ -3,6 +3,8 @@ package analysis
 import (
 	"strings"
 	"testing"
+
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 func namesScene(t *testing.T) *Run {
@@ -42,7 +44,7 @@ func TestEventNames(t *testing.T) {
 		"":                      `there is no event ""`,
 	} {
 		var got string
-		if first, last, err := run.findEvent(name); err != nil {
+		if first, last, err := lookup.Event(run.graph, name); err != nil {
 			got = err.Error()
 		} else {
 			got = run.graph.Name(first) + " " + run.graph.Name(last)
@@ -60,7 +62,7 @@ func FuzzEventName(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		run := namesScene(t)
-		if _, _, err := run.findEvent(name); err != nil {
+		if _, _, err := lookup.Event(run.graph, name); err != nil {
 			return
 		}
 		if order, err := run.Order(name, name); err != nil || order.Relation != "same" {

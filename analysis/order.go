@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 	"github.com/causal/causal/analysis/internal/skew"
 	"github.com/causal/causal/event"
 )
@@ -60,11 +61,11 @@ type Hop struct {
 // Order compares two events, each named as PROCESS#N or
 // [TRACEID/]SPANID[.start|.end]. A bare span id stands for the whole span.
 func (r *Run) Order(nameA, nameB string) (Ordering, error) {
-	a, err := r.findStretch(nameA)
+	a, err := lookup.EventOrSpan(r.graph, nameA)
 	if err != nil {
 		return Ordering{}, err
 	}
-	b, err := r.findStretch(nameB)
+	b, err := lookup.EventOrSpan(r.graph, nameB)
 	if err != nil {
 		return Ordering{}, err
 	}
@@ -75,35 +76,35 @@ func (r *Run) Order(nameA, nameB string) (Ordering, error) {
 		return o, nil
 	case r.endsBefore(a, b):
 		o.Relation = "before"
-		o.Path, o.Enforced = r.hops(a.last, b.first)
+		o.Path, o.Enforced = r.hops(a.Last, b.First)
 	case r.endsBefore(b, a):
 		o.Relation = "after"
-		o.Path, o.Enforced = r.hops(b.last, a.first)
+		o.Path, o.Enforced = r.hops(b.Last, a.First)
 	default:
-		o.Relation, o.CommonCause = "concurrent", r.commonCause(a.first, b.first)
+		o.Relation, o.CommonCause = "concurrent", r.commonCause(a.First, b.First)
 		o.Overlap = r.beginsBeforeEnd(a, b) && r.beginsBeforeEnd(b, a)
 	}
 	o.RealTime, o.RealTimeBasis, o.MinGap = r.realTime(a, b)
 	if !o.Enforced {
-		o.MissingSpans = r.missingBetween(a.first, b.first)
+		o.MissingSpans = r.missingBetween(a.First, b.First)
 	}
 	return o, nil
 }
 
-func (r *Run) operand(s stretch) Operand {
-	o := Operand{Event: r.event(s.first), WholeSpan: s.isSpan()}
-	if s.isSpan() && !s.unfinished {
-		o.End = new(r.event(s.last))
+func (r *Run) operand(s lookup.Stretch) Operand {
+	o := Operand{Event: r.event(s.First), WholeSpan: s.IsSpan()}
+	if s.IsSpan() && !s.Unfinished {
+		o.End = new(r.event(s.Last))
 	}
 	return o
 }
 
-func (r *Run) endsBefore(a, b stretch) bool {
-	return !a.unfinished && r.search.HappensBefore(a.last, b.first)
+func (r *Run) endsBefore(a, b lookup.Stretch) bool {
+	return !a.Unfinished && r.search.HappensBefore(a.Last, b.First)
 }
 
-func (r *Run) beginsBeforeEnd(a, b stretch) bool {
-	return a.first == b.last || r.search.HappensBefore(a.first, b.last)
+func (r *Run) beginsBeforeEnd(a, b lookup.Stretch) bool {
+	return a.First == b.Last || r.search.HappensBefore(a.First, b.Last)
 }
 
 // hops describes a path between ordered events. Records outside any trace hold
@@ -137,17 +138,17 @@ func (r *Run) tied(a, b graph.ID) bool {
 
 // realTime prefers measured clocks, then causality, then the assumed skew.
 // Timestamps never overrule a proved path.
-func (r *Run) realTime(a, b stretch) (verdict, basis string, gap time.Duration) {
+func (r *Run) realTime(a, b lookup.Stretch) (verdict, basis string, gap time.Duration) {
 	type direction struct {
 		verdict string
 		proved  bool
 		apart   skew.Interval
 	}
-	measure := func(verdict string, from, to stretch) direction {
-		if from.unfinished || r.causallyBefore(to.first, from.last) {
+	measure := func(verdict string, from, to lookup.Stretch) direction {
+		if from.Unfinished || r.causallyBefore(to.First, from.Last) {
 			return direction{}
 		}
-		return direction{verdict, r.causallyBefore(from.last, to.first), r.clocks().Between(from.last, to.first)}
+		return direction{verdict, r.causallyBefore(from.Last, to.First), r.clocks().Between(from.Last, to.First)}
 	}
 	for _, d := range []direction{measure("before", a, b), measure("after", b, a)} {
 		switch {

@@ -51,7 +51,7 @@ func (r *Run) Report(filter Filter) (Report, error) {
 	}
 	parallel.Do(func() {
 		report.Findings, report.Accepted = r.findings(open), r.findings(accepted)
-		report.Coverage, report.Cuts = r.Coverage(), r.candidateCuts(r.seedsOf(open))
+		report.Coverage, report.Cuts = r.Coverage(), r.cuts().Candidates(r.seedsOf(open))
 	}, func() { // these only read the clocks, which rank has measured
 		report.Clocks = r.Clocks()
 		report.First, report.Last = r.Period()

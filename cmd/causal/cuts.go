@@ -40,8 +40,8 @@ const (
 
 var cutsQuestions = []cutsQuestion{
 	{"at", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.cutAt(q.at)) }},
-	{"before", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.run.CutBefore(q.before)) }},
-	{"after", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.run.CutAfter(q.after)) }},
+	{"before", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.run.Cuts().Before(q.before)) }},
+	{"after", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.run.Cuts().After(q.after)) }},
 	{"check", cutsFilter, false, (*cutsQuery).checkCut},
 	{"diff", cutsFilter + "from to", false, (*cutsQuery).diffCuts},
 	{"possibly", cutsWindow + cutsFilter + "budget", false, (*cutsQuery).askPossibly},

@@ -29,9 +29,9 @@ func (q *cutsQuery) cutAt(place string) (analysis.Cut, error) {
 		if err != nil {
 			return analysis.Cut{}, err
 		}
-		return q.run.CutAt(t)
+		return q.run.Cuts().At(t)
 	}
-	c, err := q.run.CutAtEvent(place)
+	c, err := q.run.Cuts().AtEvent(place)
 	if err == nil || !strings.ContainsAny(place, "=,") {
 		if err != nil && !strings.Contains(place, "#") {
 			err = fmt.Errorf("%w; or give a time, as 2025-03-14T09:26:53.5Z or 09:26:53.5", err)
@@ -53,7 +53,7 @@ func (q *cutsQuery) checked(given string) (analysis.CutCheck, error) {
 	if err != nil {
 		return analysis.CutCheck{}, err
 	}
-	return q.run.CheckCut(frontier)
+	return q.run.Cuts().Check(frontier)
 }
 
 // window gathers the flags that bound a question about many cuts.
@@ -82,7 +82,7 @@ func (q *cutsQuery) window() (scope analysis.CutScope, err error) {
 func (q *cutsQuery) narrow(cuts ...*analysis.Cut) (err error) {
 	for _, c := range cuts {
 		if c != nil && err == nil {
-			*c, err = q.run.NarrowCut(*c, q.filter)
+			*c, err = q.run.Cuts().Narrow(*c, q.filter)
 		}
 	}
 	return err
@@ -106,7 +106,7 @@ func (q *cutsQuery) one(c analysis.Cut, err error) error {
 
 func (q *cutsQuery) candidates() error {
 	since, until := q.filter.Since, q.filter.Until
-	return q.several(slices.DeleteFunc(q.run.Cuts(), func(c analysis.Cut) bool {
+	return q.several(slices.DeleteFunc(q.run.Cuts().Candidates(), func(c analysis.Cut) bool {
 		at, untimed := time.Unix(0, int64(c.At.Time)), c.At.Time == analysis.NoTime
 		return !since.IsZero() && (untimed || at.Before(since)) || !until.IsZero() && (untimed || at.After(until))
 	}))
@@ -157,14 +157,14 @@ func (q *cutsQuery) diffCuts() error {
 }
 
 func (q *cutsQuery) askPossibly() error {
-	return q.detect(q.run.Possibly, q.possibly, q.print.Possibly)
+	return q.detect(q.run.Cuts().Possibly, q.possibly, q.print.Possibly)
 }
 
 func (q *cutsQuery) askDefinitely() error {
-	return q.detect(q.run.Definitely, q.definitely, q.print.Definitely)
+	return q.detect(q.run.Cuts().Definitely, q.definitely, q.print.Definitely)
 }
 
-func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.Detection, error), condition string, show func(analysis.Detection)) error {
+func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.CutDetection, error), condition string, show func(analysis.CutDetection)) error {
 	scope, err := q.window()
 	if err != nil {
 		return err
@@ -184,15 +184,15 @@ func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.Detecti
 }
 
 func (q *cutsQuery) findTermination() error {
-	return showCuts(q, q.run.Termination(), q.print.Termination)
+	return showCuts(q, q.run.Cuts().Termination(), q.print.Termination)
 }
 
-func (q *cutsQuery) counted() (analysis.CutCount, iter.Seq[analysis.ListedCut], error) {
+func (q *cutsQuery) counted() (analysis.CutCount, iter.Seq[analysis.CutOutline], error) {
 	scope, err := q.window()
 	if err != nil {
 		return analysis.CutCount{}, nil, err
 	}
-	set, err := q.run.AllCuts(scope, q.quiet)
+	set, err := q.run.Cuts().Within(scope, q.quiet)
 	if err != nil {
 		return analysis.CutCount{}, nil, err
 	}
@@ -243,7 +243,7 @@ func (q *cutsQuery) restorePoints() error {
 	if err != nil {
 		return err
 	}
-	points, err := q.run.RestorePoints(scope)
+	points, err := q.run.Cuts().RestorePoints(scope)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func TestEverySnapshotAddsUp(t *testing.T) {
 	}
 	audits := results[0]
 	run, conflicts := grouptest.Analyze(t, dump)
-	cuts, screen := run.Cuts(), describe(audits)
+	cuts, screen := run.Cuts().Candidates(), describe(audits)
 	if len(conflicts) > 0 || len(cuts) != len(audits) || strings.Count(screen, " 3000") != len(audits) || strings.Count(screen, "has ended") != 1 {
 		t.Fatalf("the analyzer has %+v and %d cuts for\n%s", conflicts, len(cuts), screen)
 	}

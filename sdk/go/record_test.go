@@ -79,7 +79,7 @@ func TestLogsAlone(t *testing.T) {
 		}
 		run := d.analyze()
 		expectNoWarnings(t, run)
-		both := must(run.Possibly(`count(processes, .printing == true) == 2`, analysis.CutScope{})).Verdict
+		both := must(run.Cuts().Possibly(`count(processes, .printing == true) == 2`, analysis.CutScope{})).Verdict
 		got := strings.Join(append(conflictsOf(t, run), both), ", ")
 		if want := map[bool]string{true: "false", false: "confirmed lock-overlap printer, true"}[handOver]; got != want {
 			t.Errorf("handing over is %t: got %q, want %q", handOver, got, want)

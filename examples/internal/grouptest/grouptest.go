@@ -40,7 +40,7 @@ func Analyze(t *testing.T, dump string) (*analysis.Run, []analysis.Conflict) {
 	}
 	// The clocks are skewed on purpose.
 	flaws := slices.DeleteFunc(run.Warnings(), func(w analysis.Warning) bool { return w.Code == "clock-inversion" })
-	if lost := run.Termination().InFlight; len(flaws) > 0 || len(lost) > 0 || run.Summary().Processes != 3 {
+	if lost := run.Cuts().Termination().InFlight; len(flaws) > 0 || len(lost) > 0 || run.Summary().Processes != 3 {
 		t.Errorf("the dump has %+v, with the flaws %+v and no arrival of %+v", run.Summary(), flaws, lost)
 	}
 	_, conflicts, err := run.Conflicts(analysis.Filter{})

@@ -128,7 +128,7 @@ func CutTitle(c analysis.Cut) string {
 func (p *CutPrinter) state(c analysis.Cut) {
 	p.abbreviate(c.Frontier)
 	states := slices.Clone(c.Processes)
-	slices.SortStableFunc(states, func(a, b analysis.ProcessState) int { return cmp.Compare(interest(b), interest(a)) })
+	slices.SortStableFunc(states, func(a, b analysis.CutProcess) int { return cmp.Compare(interest(b), interest(a)) })
 	p.processes(states)
 	var waiting []string
 	for _, process := range slices.Sorted(maps.Keys(c.Frontier)) {
@@ -145,7 +145,7 @@ func (p *CutPrinter) state(c analysis.Cut) {
 	}
 }
 
-func interest(s analysis.ProcessState) int {
+func interest(s analysis.CutProcess) int {
 	switch {
 	case s.Focus:
 		return 4
@@ -159,7 +159,7 @@ func interest(s analysis.ProcessState) int {
 	return 0
 }
 
-func (p *CutPrinter) processes(states []analysis.ProcessState) {
+func (p *CutPrinter) processes(states []analysis.CutProcess) {
 	p.table([]string{"LAST EVENT", "WHAT", "TRACE", "OPEN SPANS", "LOCKS", "STATE"}, len(states), func(i int) []string {
 		s := states[i]
 		var variables []string
@@ -182,15 +182,15 @@ func (p *CutPrinter) value(value any) string {
 }
 
 // openSpans gives their number and what the innermost ones are doing, as in "5: GET ×2, SET".
-func (p *CutPrinter) openSpans(spans []analysis.OpenSpan) string {
-	inner := slices.DeleteFunc(slices.Clone(spans), func(s analysis.OpenSpan) bool { return !s.Innermost })
+func (p *CutPrinter) openSpans(spans []analysis.CutSpan) string {
+	inner := slices.DeleteFunc(slices.Clone(spans), func(s analysis.CutSpan) bool { return !s.Innermost })
 	if len(inner) == 0 {
 		return ""
 	}
 	return words.Number(len(spans)) + ": " + p.spanNames(inner, 2)
 }
 
-func (p *CutPrinter) spanNames(spans []analysis.OpenSpan, most int) string {
+func (p *CutPrinter) spanNames(spans []analysis.CutSpan, most int) string {
 	counts := map[string]int{}
 	for _, span := range spans {
 		counts[p.short(span.Name)]++
@@ -209,7 +209,7 @@ func (p *CutPrinter) tally(counts map[string]int, most int) string {
 	return p.few(names, most)
 }
 
-func (p *CutPrinter) locks(locks []analysis.HeldLock) string {
+func (p *CutPrinter) locks(locks []analysis.CutLock) string {
 	counts := map[string]int{}
 	for _, lock := range locks {
 		name := p.short(lock.Lock)
@@ -222,11 +222,11 @@ func (p *CutPrinter) locks(locks []analysis.HeldLock) string {
 }
 
 // messages lists those that arrived first, since old ones that never did can be many.
-func (p *CutPrinter) messages(title string, messages []analysis.Message) {
+func (p *CutPrinter) messages(title string, messages []analysis.CutMessage) {
 	if len(messages) == 0 {
 		return
 	}
-	var arrived, lost []analysis.Message
+	var arrived, lost []analysis.CutMessage
 	for _, m := range messages {
 		if m.Receive != nil {
 			arrived = append(arrived, m)
@@ -255,14 +255,14 @@ func (p *CutPrinter) timing(t *analysis.CutTiming) {
 		p.Line("Moved out to make it consistent: %s", p.ranges(t.Moved))
 		p.messages("Received before they were sent, by the clocks", t.Crossing)
 	}
-	if len(t.Doubtful) == 0 {
+	if len(t.EitherSide) == 0 {
 		p.Line("The clock error leaves no event in doubt.")
 	} else {
-		p.Line("Within the clock error, so on either side: %s", p.ranges(t.Doubtful))
+		p.Line("Within the clock error, so on either side: %s", p.ranges(t.EitherSide))
 	}
 }
 
-func (p *CutPrinter) ranges(ranges []analysis.EventRange) string {
+func (p *CutPrinter) ranges(ranges []analysis.CutEvents) string {
 	total, names := 0, make([]string, len(ranges))
 	for i, r := range ranges {
 		total += r.Last - r.First + 1

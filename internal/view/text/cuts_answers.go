@@ -127,7 +127,7 @@ func MoreCuts(c analysis.CutCount, limit int) string {
 }
 
 // List prints a cut a line, in the form that --check reads.
-func (p *CutPrinter) List(cuts iter.Seq[analysis.ListedCut]) {
+func (p *CutPrinter) List(cuts iter.Seq[analysis.CutOutline]) {
 	for c := range cuts {
 		if len(c.InFlight) == 0 {
 			p.Line("%s", c.Frontier)
@@ -141,7 +141,7 @@ func (p *CutPrinter) List(cuts iter.Seq[analysis.ListedCut]) {
 }
 
 // ListCSV prints a cut a row and a process a column.
-func (p *CutPrinter) ListCSV(cuts iter.Seq[analysis.ListedCut]) {
+func (p *CutPrinter) ListCSV(cuts iter.Seq[analysis.CutOutline]) {
 	var processes []string
 	for c := range Limit(cuts, 1) {
 		processes = slices.Sorted(maps.Keys(c.Frontier))
@@ -150,7 +150,7 @@ func (p *CutPrinter) ListCSV(cuts iter.Seq[analysis.ListedCut]) {
 	for _, name := range processes {
 		header = append(header, csvCell(name))
 	}
-	p.Err = CSV(p.W, header, Rows(cuts, func(c analysis.ListedCut) []string {
+	p.Err = CSV(p.W, header, Rows(cuts, func(c analysis.CutOutline) []string {
 		row := []string{strconv.Itoa(len(c.InFlight))}
 		for _, name := range processes {
 			row = append(row, strconv.Itoa(c.Frontier[name]))
@@ -160,7 +160,7 @@ func (p *CutPrinter) ListCSV(cuts iter.Seq[analysis.ListedCut]) {
 }
 
 // RestorePoints prints quiet cuts, one a row.
-func (p *CutPrinter) RestorePoints(points analysis.RestorePoints) {
+func (p *CutPrinter) RestorePoints(points analysis.CutRestorePoints) {
 	const widest = 100
 	if points.Count == 0 {
 		p.Line("No restore point: every cut in the window has a message in flight.")
@@ -192,7 +192,7 @@ func (p *CutPrinter) RestorePoints(points analysis.RestorePoints) {
 }
 
 // Termination prints when a run came to rest, or what kept it from that.
-func (p *CutPrinter) Termination(t analysis.Termination) {
+func (p *CutPrinter) Termination(t analysis.CutTermination) {
 	if t.Cut != nil {
 		p.Line("Terminated: %s sent, %s received.", words.Count(t.Sent, "message"), words.Number(t.Received))
 		p.Line("")
@@ -208,12 +208,12 @@ func (p *CutPrinter) Termination(t analysis.Termination) {
 }
 
 // Possibly prints whether a condition could have held.
-func (p *CutPrinter) Possibly(d analysis.Detection) {
+func (p *CutPrinter) Possibly(d analysis.CutDetection) {
 	p.detection(d, "It could have held: some order of events that fits the evidence passes through it", "It cannot have held: no consistent cut has it")
 }
 
 // Definitely prints whether a condition must have held.
-func (p *CutPrinter) Definitely(d analysis.Detection) {
+func (p *CutPrinter) Definitely(d analysis.CutDetection) {
 	p.detection(d, "It must have held: every order of events that fits the evidence passes through it", "It need not have held: an order of events avoids it")
 	if d.OrderLength > 0 {
 		p.Line("")
@@ -223,7 +223,7 @@ func (p *CutPrinter) Definitely(d analysis.Detection) {
 	}
 }
 
-func (p *CutPrinter) detection(d analysis.Detection, yes, no string) {
+func (p *CutPrinter) detection(d analysis.CutDetection, yes, no string) {
 	reasons := map[string]string{
 		"true": "Verdict: true. " + yes, "false": "Verdict: false. " + no,
 		"unknown": "Verdict: unknown. The budget ran out. Narrow the window with --since and --until or --from and --to, or raise --budget",

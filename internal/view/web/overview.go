@@ -65,12 +65,12 @@ type step struct {
 
 // A candidate keeps its own state, since a part need not reach back to all of its frontier.
 type candidate struct {
-	Why       string                  `json:"why"`
-	Finding   string                  `json:"finding"`
-	Counts    []int                   `json:"counts"`
-	Rank      int32                   `json:"rank"`
-	Processes []analysis.ProcessState `json:"processes"`
-	InFlight  []analysis.Message      `json:"in_flight"`
+	Why       string                `json:"why"`
+	Finding   string                `json:"finding"`
+	Counts    []int                 `json:"counts"`
+	Rank      int32                 `json:"rank"`
+	Processes []analysis.CutProcess `json:"processes"`
+	InFlight  []analysis.CutMessage `json:"in_flight"`
 }
 
 type part struct {
@@ -136,7 +136,7 @@ func newFinding(in *picture.Incident, story picture.Story) finding {
 }
 
 func newCandidate(g *diagram.Graph, c analysis.Cut) candidate {
-	made := candidate{Why: c.Why, Finding: c.Finding, Processes: []analysis.ProcessState{}, InFlight: c.InFlight}
+	made := candidate{Why: c.Why, Finding: c.Finding, Processes: []analysis.CutProcess{}, InFlight: c.InFlight}
 	for _, p := range c.Processes {
 		p.State = spelled(p.State)
 		made.Processes = append(made.Processes, p)

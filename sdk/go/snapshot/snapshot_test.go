@@ -119,7 +119,7 @@ func audited(t *testing.T, run sim.Runner, seed int) (a audit, record sim.Record
 func verify(t *testing.T, snapshots []Global, record sim.Record) {
 	t.Helper()
 	run := record.Analyze(t)
-	cuts := run.Cuts()
+	cuts := run.Cuts().Candidates()
 	if found := sim.Findings(t, run); found != nil || slices.ContainsFunc(cuts, func(c analysis.Cut) bool { return c.Kind != "snapshot" }) {
 		t.Fatalf("seed %d: the analyzer found %q and %+v", record.Seed, found, cuts)
 	}
@@ -219,7 +219,7 @@ func TestBrokenByWallClock(t *testing.T) {
 				})
 			}
 		})
-		cuts := record.Analyze(t).Cuts()
+		cuts := record.Analyze(t).Cuts().Candidates()
 		if wrong := sum.Load() != 3*opening; len(cuts) != 1 || wrong != early.Load() || strings.Contains(cuts[0].Why, "is inconsistent") != wrong {
 			t.Fatalf("seed %d: the total is %d, and the analyzer shows %+v", seed, sum.Load(), cuts)
 		} else if wrong {

@@ -1,8 +1,11 @@
-package analysis
+// Package lookup finds the processes, events and traces that a user names, and
+// words the error when there is none.
+package lookup
 
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,17 +16,17 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// findProcess resolves a process's name, a service that has one process, or a
+// Process resolves a process's name, a service that has one process, or a
 // prefix of one name.
-func (r *Run) findProcess(name string) (graph.ProcessIndex, error) {
+func Process(g *graph.Graph, name string) (graph.ProcessIndex, error) {
 	for _, matches := range []func(*graph.Process) bool{
 		func(p *graph.Process) bool { return p.Name == name },
 		func(p *graph.Process) bool { return p.Service == name },
 		func(p *graph.Process) bool { return name != "" && strings.HasPrefix(p.Name, name) },
 	} {
 		found, names := graph.ProcessIndex(graph.None), []string(nil)
-		for i := range r.graph.Processes {
-			if p := &r.graph.Processes[i]; matches(p) {
+		for i := range g.Processes {
+			if p := &g.Processes[i]; matches(p) {
 				found, names = graph.ProcessIndex(i), append(names, p.Name)
 			}
 		}
@@ -31,70 +34,72 @@ func (r *Run) findProcess(name string) (graph.ProcessIndex, error) {
 			return found, nil
 		}
 		if len(names) > 1 {
-			return graph.None, fmt.Errorf("%q fits %d processes: %s", name, len(names), someOf(names))
+			return graph.None, fmt.Errorf("%q fits %d processes: %s", name, len(names), SomeOf(names))
 		}
 	}
 	var names []string
-	for _, p := range r.graph.Processes {
+	for _, p := range g.Processes {
 		names = append(names, p.Name)
 	}
-	return graph.None, fmt.Errorf("there is no process %q%s", name, suggestNames(name, names))
+	return graph.None, fmt.Errorf("there is no process %q%s", name, Suggest(name, names))
 }
 
-// findEvent resolves PROCESS#N or [TRACEID/]SPANID[.start|.end], with unique
+// Event resolves PROCESS#N or [TRACEID/]SPANID[.start|.end], with unique
 // prefixes. The results differ for a bare span id: they are the span's start
 // and its end, or the last recorded event of a span that has no end.
-func (r *Run) findEvent(name string) (first, last graph.ID, err error) {
-	found, err := r.findStretch(name)
-	return found.first, found.last, err
+func Event(g *graph.Graph, name string) (first, last graph.ID, err error) {
+	found, err := EventOrSpan(g, name)
+	return found.First, found.Last, err
 }
 
-// stretch is what an event's name stands for: one event, or a whole span.
-type stretch struct {
-	first, last graph.ID
-	// unfinished marks a whole span that goes on after last.
-	unfinished bool
+// Stretch is what an event's name stands for: one event, or a whole span.
+type Stretch struct {
+	First, Last graph.ID
+	// Unfinished marks a whole span that goes on after Last.
+	Unfinished bool
 }
 
-func (s stretch) isSpan() bool { return s.first != s.last || s.unfinished }
+// IsSpan reports whether it is more than one event.
+func (s Stretch) IsSpan() bool { return s.First != s.Last || s.Unfinished }
 
-func (r *Run) findStretch(name string) (stretch, error) {
+// EventOrSpan resolves the same names as Event.
+func EventOrSpan(g *graph.Graph, name string) (Stretch, error) {
 	name = strings.TrimSpace(name)
 	if at := strings.LastIndexByte(name, '#'); at >= 0 {
-		id, err := r.findNumbered(name[:at], name[at+1:])
-		return stretch{first: id, last: id}, err
+		id, err := findNumbered(g, name[:at], name[at+1:])
+		return Stretch{First: id, Last: id}, err
 	}
 	id, atStart := strings.CutSuffix(name, ".start")
 	id, atEnd := strings.CutSuffix(id, ".end")
-	index, err := r.findSpan(id)
+	index, err := findSpan(g, id)
 	if err != nil {
-		return stretch{}, err
+		return Stretch{}, err
 	}
-	span := &r.graph.Spans[index]
+	span := &g.Spans[index]
 	switch {
 	case atStart:
-		return stretch{first: span.Start, last: span.Start}, nil
+		return Stretch{First: span.Start, Last: span.Start}, nil
 	case atEnd && span.End == graph.None:
-		return stretch{}, fmt.Errorf("span %s has no recorded end", span.Record.ID)
+		return Stretch{}, fmt.Errorf("span %s has no recorded end", span.Record.ID)
 	case atEnd:
-		return stretch{first: span.End, last: span.End}, nil
+		return Stretch{First: span.End, Last: span.End}, nil
 	case span.End != graph.None:
-		return stretch{first: span.Start, last: span.End}, nil
+		return Stretch{First: span.Start, Last: span.End}, nil
 	}
-	process := r.graph.ProcessOf(span.Start)
+	process := g.ProcessOf(span.Start)
 	last := process.First + graph.ID(process.Count) - 1
-	for r.graph.Events[last].Span != index {
+	for g.Events[last].Span != index {
 		last--
 	}
-	return stretch{first: span.Start, last: last, unfinished: true}, nil
+	return Stretch{First: span.Start, Last: last, Unfinished: true}, nil
 }
 
-func (r *Run) findNumbered(process, number string) (graph.ID, error) {
-	index, err := r.findProcess(process)
+func findNumbered(g *graph.Graph, process, number string) (graph.ID, error) {
+	index, err := Process(g, process)
 	if err != nil {
 		return graph.None, err
 	}
-	p := &r.graph.Processes[index]
+	p := &g.Processes[index]
 	n, err := strconv.Atoi(number)
 	if err != nil || n < 1 || n > int(p.Count) {
 		return graph.None, fmt.Errorf("there is no event %s#%s: that process has events 1 to %d", p.Name, number, p.Count)
@@ -104,39 +109,39 @@ func (r *Run) findNumbered(process, number string) (graph.ID, error) {
 
 // findSpan resolves [TRACEID/]SPANID. An id that a Zipkin client shares with
 // its server names the client.
-func (r *Run) findSpan(name string) (graph.SpanIndex, error) {
+func findSpan(g *graph.Graph, name string) (graph.SpanIndex, error) {
 	// A base64 or opaque id may itself hold a slash, so each is tried as the divider.
-	found := r.matchSpans("", name)
+	found := matchSpans(g, "", name)
 	for at := range len(name) {
 		if len(found) == 0 && name[at] == '/' {
-			found = r.matchSpans(name[:at], name[at+1:])
+			found = matchSpans(g, name[:at], name[at+1:])
 		}
 	}
 	switch len(found) {
 	case 0:
-		return graph.None, r.noSuchSpan(name)
+		return graph.None, noSuchSpan(g, name)
 	case 1:
 		return found[0], nil
 	}
 	names := make([]string, len(found))
 	for i, span := range found {
-		record := r.graph.Spans[span].Record
+		record := g.Spans[span].Record
 		names[i] = record.Trace.String() + "/" + record.ID.String()
 	}
 	slices.Sort(names)
-	return graph.None, fmt.Errorf("%q fits %d spans: %s", name, len(found), someOf(names))
+	return graph.None, fmt.Errorf("%q fits %d spans: %s", name, len(found), SomeOf(names))
 }
 
 // matchSpans returns the spans with that very id, or else those whose id begins so.
-func (r *Run) matchSpans(trace, span string) []graph.SpanIndex {
+func matchSpans(g *graph.Graph, trace, span string) []graph.SpanIndex {
 	if span == "" {
 		return nil
 	}
 	traceID, spanID := event.ParseTraceID(trace), event.ParseSpanID(span)
 	var exact, begun []graph.SpanIndex
 	var previous *event.Span
-	for i := range r.graph.Spans {
-		record := r.graph.Spans[i].Record
+	for i := range g.Spans {
+		record := g.Spans[i].Record
 		secondHalf := previous != nil && previous.ID == record.ID && previous.Trace == record.Trace
 		previous = record
 		if secondHalf || trace != "" && record.Trace != traceID && !idBegins(record.Trace, trace) {
@@ -163,28 +168,28 @@ func idBegins[ID fmt.Stringer](id ID, prefix string) bool {
 	return begins(text) || begins(strings.TrimPrefix(text, "0000000000000000"))
 }
 
-func (r *Run) noSuchSpan(name string) error {
-	if process, err := r.findProcess(name); err == nil {
-		p := &r.graph.Processes[process]
+func noSuchSpan(g *graph.Graph, name string) error {
+	if process, err := Process(g, name); err == nil {
+		p := &g.Processes[process]
 		return fmt.Errorf("%q is a process: name one of its events, %s#1 to %s#%d", name, p.Name, p.Name, p.Count)
 	}
-	if traces, _ := r.findTraces(name); len(traces) == 1 {
+	if traces, _ := Traces(g, name); len(traces) == 1 {
 		return fmt.Errorf("%q is a trace: name one of its spans, as TRACEID/SPANID", name)
 	}
 	return fmt.Errorf("there is no event %q: name one as PROCESS#N, SPANID, SPANID.start or SPANID.end", name)
 }
 
-// findTraces returns the trace with that very id, or else all whose id begins so.
-func (r *Run) findTraces(name string) ([]event.TraceID, error) {
+// Traces returns the trace with that very id, or else all whose id begins so.
+func Traces(g *graph.Graph, name string) ([]event.TraceID, error) {
 	exact, found := event.ParseTraceID(name), map[event.TraceID]bool{}
 	var begun []event.TraceID
 	var previous event.TraceID
-	for i := range len(r.graph.Spans) + len(r.graph.Logs) {
+	for i := range len(g.Spans) + len(g.Logs) {
 		var trace event.TraceID
-		if i < len(r.graph.Spans) {
-			trace = r.graph.Spans[i].Record.Trace
+		if i < len(g.Spans) {
+			trace = g.Spans[i].Record.Trace
 		} else {
-			trace = r.graph.Logs[i-len(r.graph.Spans)].Trace
+			trace = g.Logs[i-len(g.Spans)].Trace
 		}
 		if trace == previous || trace.IsZero() {
 			continue
@@ -202,9 +207,9 @@ func (r *Run) findTraces(name string) ([]event.TraceID, error) {
 	return begun, nil
 }
 
-// suggestNames ends an error about a name that is not among names: with those
+// Suggest ends an error about a name that is not among names: with those
 // nearest to it, or else with some of them all.
-func suggestNames(name string, names []string) string {
+func Suggest(name string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
@@ -225,17 +230,32 @@ func suggestNames(name string, names []string) string {
 		}
 	}
 	if len(near) == 0 {
-		return "; the input has " + someOf(names)
+		return "; the input has " + SomeOf(names)
 	}
 	slices.SortStableFunc(near, func(x, y string) int { return cmp.Compare(distances[x], distances[y]) })
 	return "; did you mean " + strings.Join(near[:min(len(near), 3)], " or ") + "?"
 }
 
-// someOf lists the first few names, and counts the rest.
-func someOf(names []string) string {
+// SomeOf lists the first few names, and counts the rest.
+func SomeOf(names []string) string {
 	const most = 5
 	if len(names) <= most {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// Globs matches a whole name against any of the globs. A * also matches
+// slashes, since resources are not paths.
+func Globs(globs ...string) (*regexp.Regexp, error) {
+	wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, `.*`, `\?`, `.`)
+	choices := make([]string, len(globs))
+	for i, glob := range globs {
+		choices[i] = wildcards.Replace(regexp.QuoteMeta(glob))
+	}
+	compiled, err := regexp.Compile(`(?s)^(?:` + strings.Join(choices, "|") + `)$`)
+	if err != nil {
+		return nil, fmt.Errorf("bad glob among %q: %w", globs, err)
+	}
+	return compiled, nil
 }

@@ -1,4 +1,4 @@
-package analysis
+package answer
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 // Frontier says how many events of each process a cut holds. A process that
@@ -70,14 +71,14 @@ func ParseFrontier(text string) (Frontier, error) {
 }
 
 // resolveFrontier sets the named entries in a copy of base.
-func (r *Run) resolveFrontier(named Frontier, base cut.Frontier) (cut.Frontier, []graph.ProcessIndex, error) {
+func (x *Index) resolveFrontier(named Frontier, base cut.Frontier) (cut.Frontier, []graph.ProcessIndex, error) {
 	f, processes := slices.Clone(base), []graph.ProcessIndex(nil)
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		p, err := r.findProcess(name)
+		p, err := lookup.Process(x.graph, name)
 		if err != nil {
 			return nil, nil, err
 		}
-		process := &r.graph.Processes[p]
+		process := &x.graph.Processes[p]
 		if n := named[name]; n < 0 || n > int(process.Count) {
 			return nil, nil, fmt.Errorf("a cut holds 0 to %d events of %s, not %d", process.Count, process.Name, n)
 		}
@@ -89,10 +90,10 @@ func (r *Run) resolveFrontier(named Frontier, base cut.Frontier) (cut.Frontier, 
 	return f, processes, nil
 }
 
-func (r *Run) emptyCut() cut.Frontier { return make(cut.Frontier, len(r.graph.Processes)) }
+func (x *Index) emptyCut() cut.Frontier { return make(cut.Frontier, len(x.graph.Processes)) }
 
-// CutCheck is the result of Mattern's rubber-band test.
-type CutCheck struct {
+// Check is the result of Mattern's rubber-band test.
+type Check struct {
 	Consistent bool     `json:"consistent"`
 	Frontier   Frontier `json:"frontier"`
 	// Crossing are the messages that are received inside and sent outside.
@@ -108,25 +109,24 @@ type CutCheck struct {
 	Cut *Cut `json:"cut,omitempty"`
 }
 
-// CheckCut says whether a cut is consistent.
-func (r *Run) CheckCut(frontier Frontier) (CutCheck, error) {
-	f, named, err := r.resolveFrontier(frontier, r.emptyCut())
+// Check says whether a cut is consistent.
+func (x *Index) Check(frontier Frontier) (Check, error) {
+	f, named, err := x.resolveFrontier(frontier, x.emptyCut())
 	if err != nil {
-		return CutCheck{}, err
+		return Check{}, err
 	}
-	lattice := r.lattice()
-	crossing, above := cut.Backward(r.graph, lattice.Messages, f), lattice.Above(f)
+	crossing, above := cut.Backward(x.graph, x.History.Messages, f), x.poset.Above(f)
 	if len(crossing) == 0 {
-		crossing = cut.Backward(r.graph, r.graph.Crossings, f)
+		crossing = cut.Backward(x.graph, x.graph.Crossings, f)
 	}
-	check := CutCheck{
-		Consistent: len(crossing) == 0, Frontier: r.namedFrontier(f), Crossing: r.describeMessages(crossing),
-		Below: r.namedFrontier(lattice.Below(f)), Above: r.namedFrontier(above),
+	check := Check{
+		Consistent: len(crossing) == 0, Frontier: x.namedFrontier(f), Crossing: x.describeMessages(crossing),
+		Below: x.namedFrontier(x.poset.Below(f)), Above: x.namedFrontier(above),
 		Completable: !slices.ContainsFunc(named, func(p graph.ProcessIndex) bool { return above[p] != f[p] }),
-		InFlight:    r.describeMessages(lattice.InFlight(f)),
+		InFlight:    x.describeMessages(x.History.InFlight(f)),
 	}
 	if check.Consistent {
-		check.Cut = new(r.describeCut(f, "given", "the cut as given"))
+		check.Cut = new(x.describeCut(f, "given", "the cut as given"))
 	}
 	return check, nil
 }

@@ -1,4 +1,4 @@
-package analysis
+package answer_test
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/internal/rig/proptest"
 )
@@ -33,7 +33,7 @@ func TestCheckCutMatchesTheLattice(t *testing.T) {
 		w := drawCutWorld(t)
 		for range 10 {
 			f := rapid.SampledFrom(w.frontiers).Draw(t, "frontier")
-			check, err := w.run.CheckCut(w.named(f))
+			check, err := w.run.Cuts().Check(w.named(f))
 			cutEqual(t, "error", err, nil)
 			cutEqual(t, "consistent", check.Consistent, slices.Contains(w.lattice, f))
 			cutEqual(t, "crossing", spellMessages(check.Crossing), w.crossing(f))
@@ -62,8 +62,8 @@ func TestConsistentCutsAreClosedUnderMeetAndJoin(t *testing.T) {
 		cutEqual(t, "meet", w.point(w.named(a).Meet(w.named(b))), w.greatest(func(c cutPoint) bool { return c.within(a) && c.within(b) }))
 		cutEqual(t, "join", w.point(w.named(a).Join(w.named(b))), w.least(func(c cutPoint) bool { return a.within(c) && b.within(c) }))
 
-		from, _ := w.run.CheckCut(w.named(a))
-		to, _ := w.run.CheckCut(w.named(b))
+		from, _ := w.run.Cuts().Check(w.named(a))
+		to, _ := w.run.Cuts().Check(w.named(b))
 		diff := from.Cut.Diff(*to.Cut)
 		relations := map[[2]bool]string{{true, true}: "same", {true, false}: "before", {false, true}: "after", {false, false}: "concurrent"}
 		cutEqual(t, "relation", diff.Relation, relations[[2]bool{a.within(b), b.within(a)}])
@@ -79,11 +79,11 @@ func TestCutsBesideAnEventMatchTheLattice(t *testing.T) {
 		p := rapid.IntRange(0, len(w.names)-1).Draw(t, "process")
 		n := rapid.IntRange(1, len(w.values[p])-1).Draw(t, "event")
 		name := fmt.Sprint(w.names[p], "#", n)
-		after, _ := w.run.CutAfter(name)
+		after, _ := w.run.Cuts().After(name)
 		cutEqual(t, "after", w.point(after.Frontier), w.least(func(c cutPoint) bool { return c[p] >= n }))
-		before, _ := w.run.CutBefore(name)
+		before, _ := w.run.Cuts().Before(name)
 		cutEqual(t, "before", w.point(before.Frontier), w.greatest(func(c cutPoint) bool { return c[p] < n }))
-		at, _ := w.run.CutAtEvent(name)
+		at, _ := w.run.Cuts().AtEvent(name)
 		if f := w.point(at.Frontier); f[p] != n || !slices.Contains(w.lattice, f) {
 			t.Fatalf("the cut at %s is %v", name, f)
 		}
@@ -95,12 +95,16 @@ func TestCutAtATimeIsTheGreatestThatTheClocksAllow(t *testing.T) {
 		w := drawCutWorld(t)
 		at := 1e18 + rapid.Int64Range(-5, 30).Draw(t, "ms")*1e6
 		var byClock cutPoint
-		for p, process := range w.run.graph.Processes {
-			for byClock[p] < int(process.Count) && w.run.clocks().Estimate(process.First+graph.ID(byClock[p])) <= at {
+		_, events, err := w.run.Timeline(analysis.Filter{})
+		cutEqual(t, "error", err, nil)
+		var passed [len(byClock)]bool
+		for e := range events {
+			p := slices.Index(w.names, e.Process)
+			if passed[p] = passed[p] || int64(e.At.Time) > at; !passed[p] {
 				byClock[p]++
 			}
 		}
-		c, err := w.run.CutAt(time.Unix(0, at))
+		c, err := w.run.Cuts().At(time.Unix(0, at))
 		cutEqual(t, "error", err, nil)
 		f := w.point(c.Frontier)
 		cutEqual(t, "frontier", f, w.greatest(func(c cutPoint) bool { return c.within(byClock) }))
@@ -115,9 +119,9 @@ func TestCutAtATimeIsTheGreatestThatTheClocksAllow(t *testing.T) {
 func TestCountAndListMatchTheLattice(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		w := drawCutWorld(t)
-		scope, all := w.drawWindow(t)
+		scope, all := w.drawScope(t)
 		for quiet, want := range map[bool][]cutPoint{false: all, true: w.where(all, func(f cutPoint) bool { return w.inFlight(f) == nil })} {
-			set, err := w.run.AllCuts(scope, quiet)
+			set, err := w.run.Cuts().Within(scope, quiet)
 			cutEqual(t, "error", err, nil)
 			listed := []cutPoint{}
 			for c := range set.All() {
@@ -126,10 +130,12 @@ func TestCountAndListMatchTheLattice(t *testing.T) {
 			cutEqual(t, "list", listed, want)
 			count := set.Count()
 			cutEqual(t, "count", fmt.Sprint(count.Count, count.Exact, count.AtMost), fmt.Sprint(len(want), true, len(want)))
-			for set.budget = 1; set.budget < 1000; set.budget *= 5 {
+			for budget := int64(1); budget < 1000; budget *= 5 {
+				set, err := w.run.Cuts().Within(analysis.CutScope{From: scope.From, To: scope.To, Budget: budget}, quiet)
+				cutEqual(t, "error", err, nil)
 				count, n := set.Count(), int64(len(want))
 				if count.Count.Int64() > n || count.AtMost.Int64() < n || count.Exact && count.Count.Int64() != n {
-					t.Fatalf("with a budget of %d: %+v, but there are %d", set.budget, count, n)
+					t.Fatalf("with a budget of %d: %+v, but there are %d", budget, count, n)
 				}
 			}
 		}
@@ -139,9 +145,9 @@ func TestCountAndListMatchTheLattice(t *testing.T) {
 func TestRestorePointsDescendThroughQuietCuts(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		w := drawCutWorld(t)
-		scope, all := w.drawWindow(t)
+		scope, all := w.drawScope(t)
 		quiet := w.where(all, func(f cutPoint) bool { return w.inFlight(f) == nil })
-		points, err := w.run.RestorePoints(scope)
+		points, err := w.run.Cuts().RestorePoints(scope)
 		cutEqual(t, "error", err, nil)
 		chain := slices.Collect(points.Cuts)
 		cutEqual(t, "count", points.Count, len(chain))
@@ -169,7 +175,7 @@ func TestTerminationIsTheFirstCutThatStaysAtRest(t *testing.T) {
 			return w.inFlight(f) != nil
 		})
 		stable := w.where(w.lattice, func(f cutPoint) bool { return !slices.ContainsFunc(restless, f.within) })
-		got := w.run.Termination()
+		got := w.run.Cuts().Termination()
 		cutEqual(t, "verdict", got.Verdict, fmt.Sprint(len(stable) > 0))
 		cutEqual(t, "sent", got.Sent, len(w.messages))
 		if len(stable) > 0 {
@@ -178,7 +184,7 @@ func TestTerminationIsTheFirstCutThatStaysAtRest(t *testing.T) {
 	})
 }
 
-func independentProcesses(t interface{ Fatal(...any) }) *Run {
+func independentProcesses(t interface{ Fatal(...any) }) *analysis.Run {
 	var logs cutLogs
 	for i := range 20 * 10 {
 		logs.add(fmt.Sprint("p", i%20), event.NoTime)
@@ -188,10 +194,10 @@ func independentProcesses(t interface{ Fatal(...any) }) *Run {
 
 // Etcd 21928.
 func TestIndependentProcessesMultiply(t *testing.T) {
-	set, err := independentProcesses(t).AllCuts(CutScope{Budget: 1}, false)
+	set, err := independentProcesses(t).Cuts().Within(analysis.CutScope{Budget: 1}, false)
 	cutEqual(t, "error", err, nil)
 	want := new(big.Int).Exp(big.NewInt(11), big.NewInt(20), nil)
-	cutEqual(t, "count", set.Count(), CutCount{want, true, want})
+	cutEqual(t, "count", set.Count(), analysis.CutCount{Count: want, Exact: true, AtMost: want})
 }
 
 func TestSnapshotsAreVerified(t *testing.T) {
@@ -204,7 +210,7 @@ func TestSnapshotsAreVerified(t *testing.T) {
 		{"recorded on receiving the marker", "snapshot", "a=1,b=1", nil, []string{"a snapshot=s", "a send=marker", "b", "b receive=marker snapshot=s"}},
 		{"a transfer from the future", "repaired", "a=2,b=2", nil, []string{"a snapshot=s", "a send=m", "b receive=m", "b snapshot=s"}},
 	} {
-		cuts := cutScene(t, c.lines...).Cuts()
+		cuts := runOf(t, c.lines...).Cuts().Candidates()
 		cutEqual(t, c.name, len(cuts), 1)
 		cutEqual(t, c.name, []any{cuts[0].Kind, cuts[0].Frontier.String(), spellMessages(cuts[0].InFlight)}, []any{c.kind, c.frontier, c.inFlight})
 		cutEqual(t, cuts[0].Why, strings.Contains(cuts[0].Why, "inconsistent"), c.kind == "repaired")
@@ -212,7 +218,7 @@ func TestSnapshotsAreVerified(t *testing.T) {
 }
 
 // failingCalls has a failure that a retry absorbed, and a later one that reached its root.
-func failingCalls(t *testing.T) *Run {
+func failingCalls(t *testing.T) *analysis.Run {
 	var batch event.Batch
 	add := func(service, name, id, parent string, kind event.Kind, start, end int64, status event.Status) {
 		batch.Spans = append(batch.Spans, event.Span{
@@ -226,13 +232,13 @@ func failingCalls(t *testing.T) *Run {
 	add("web", "call bank", "b2", "b1", event.Client, 31, 59, event.StatusError)
 	add("bank", "charge", "b3", "b2", event.Server, 32, 58, event.StatusError)
 	add("bank", "lookup", "b4", "b3", event.Internal, 33, 40, event.StatusUnset)
-	run, err := New(event.Merge(&batch), DefaultOptions())
+	run, err := analysis.New(event.Merge(&batch), analysis.DefaultOptions())
 	cutEqual(t, "error", err, nil)
 	return run
 }
 
 func TestCandidateBeforeTheFirstErrorThatReachesARoot(t *testing.T) {
-	cuts := failingCalls(t).Cuts()
+	cuts := failingCalls(t).Cuts().Candidates()
 	cutEqual(t, "cuts", len(cuts), 1)
 	cutEqual(t, "frontier", cuts[0].Frontier.String(), "bank=3,web=6")
 	var open []string
@@ -245,11 +251,11 @@ func TestCandidateBeforeTheFirstErrorThatReachesARoot(t *testing.T) {
 }
 
 func TestParseFrontier(t *testing.T) {
-	for text, want := range map[string]Frontier{
+	for text, want := range map[string]analysis.Frontier{
 		"p=3,q=5": {"p": 3, "q": 5}, " p = 3, q#5, ": {"p": 3, "q": 5}, "Thread[main,5,main]=2,k=v=1": {"Thread[main,5,main]": 2, "k=v": 1},
 		"": nil, "p": nil, "p=": nil, "p=x,q=1": nil, "=3": nil, "p=1,p=2": nil,
 	} {
-		got, err := ParseFrontier(text)
+		got, err := analysis.ParseFrontier(text)
 		cutEqual(t, text, got, want)
 		cutEqual(t, text+" fails", err != nil, want == nil)
 	}

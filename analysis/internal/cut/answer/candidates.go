@@ -1,4 +1,4 @@
-package analysis
+package answer
 
 import (
 	"cmp"
@@ -10,33 +10,37 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// Cuts returns the few consistent cuts that are worth a reviewer's time: one at
-// each top finding, one just before the first error that reaches a root span,
-// and one at each recorded snapshot.
-func (r *Run) Cuts() []Cut { return r.candidateCuts(r.cutSeeds()) }
+// Seed asks for the cut that shows a finding: the least that holds some events.
+type Seed struct {
+	Finding, Why string
+	Events       []graph.ID
+}
 
-func (r *Run) findingCut(seed cutSeed) Cut {
-	c := r.describeCut(r.pastOf(seed.events...), "finding", seed.why, seed.events...)
-	c.Finding = seed.finding
+// AtFinding returns the cut that a seed asks for.
+func (x *Index) AtFinding(seed Seed) Cut {
+	c := x.describeCut(x.pastOf(seed.Events...), "finding", seed.Why, seed.Events...)
+	c.Finding = seed.Finding
 	return c
 }
 
-func (r *Run) candidateCuts(seeds []cutSeed) []Cut {
+// Candidates returns a cut at each seed, one just before the first error that
+// reaches a root span, and one at each recorded snapshot.
+func (x *Index) Candidates(seeds []Seed) []Cut {
 	cuts := []Cut{}
 	for _, seed := range seeds {
-		cuts = append(cuts, r.findingCut(seed))
+		cuts = append(cuts, x.AtFinding(seed))
 	}
-	if failure, root := r.firstFailure(); failure != graph.None {
-		g := r.graph
-		why := fmt.Sprintf("just before the first error that reached a root span: %q in %s", r.label(failure), g.ProcessOf(failure).Service)
+	if failure, root := x.firstFailure(); failure != graph.None {
+		g := x.graph
+		why := fmt.Sprintf("just before the first error that reached a root span: %q in %s", x.describer.Label(failure), g.ProcessOf(failure).Service)
 		if root != g.Events[failure].Span {
-			why += fmt.Sprintf(", under %q", r.label(g.Spans[root].Start))
+			why += fmt.Sprintf(", under %q", x.describer.Label(g.Spans[root].Start))
 		}
-		cuts = append(cuts, r.describeCut(r.around(failure, g.Position(failure)-1), "error", why, failure))
+		cuts = append(cuts, x.describeCut(x.around(failure, g.Position(failure)-1), "error", why, failure))
 	}
 	var snapshots []Cut
-	for _, snapshot := range r.lattice().Snapshots {
-		snapshots = append(snapshots, r.snapshotCut(snapshot))
+	for _, snapshot := range x.History.Snapshots {
+		snapshots = append(snapshots, x.snapshotCut(snapshot))
 	}
 	slices.SortStableFunc(snapshots, func(a, b Cut) int { return cmp.Compare(a.At.Time, b.At.Time) })
 	return append(cuts, snapshots...)
@@ -44,21 +48,21 @@ func (r *Run) candidateCuts(seeds []cutSeed) []Cut {
 
 // firstFailure returns the end of the first span to fail of those whose
 // ancestors all failed too, and its root.
-func (r *Run) firstFailure() (graph.ID, graph.SpanIndex) {
-	g := r.graph
+func (x *Index) firstFailure() (graph.ID, graph.SpanIndex) {
+	g := x.graph
 	first, firstRoot := graph.ID(graph.None), graph.SpanIndex(graph.None)
 	roots := map[graph.SpanIndex]graph.SpanIndex{} // of failed spans; None when the error was absorbed
 	for i := range graph.SpanIndex(len(g.Spans)) {
 		if s := &g.Spans[i]; s.Record.Status != event.StatusError || s.End == graph.None {
 			continue
 		}
-		if root, end := r.failedRoot(i, roots), g.Spans[i].End; root != graph.None && (first == graph.None || r.soonerEvent(end, first)) {
+		if root, end := x.failedRoot(i, roots), g.Spans[i].End; root != graph.None && (first == graph.None || x.soonerEvent(end, first)) {
 			first, firstRoot = end, root
 		}
 	}
 	// Clock error must not put a caller's failure before the one that it passed on.
 	if first != graph.None {
-		past := r.pastOf(first)
+		past := x.pastOf(first)
 		for span, root := range roots {
 			if end := g.Spans[span].End; root == firstRoot && past.Holds(g, end) &&
 				cmp.Or(cmp.Compare(g.Events[end].Lamport, g.Events[first].Lamport), cmp.Compare(end, first)) < 0 {
@@ -69,19 +73,19 @@ func (r *Run) firstFailure() (graph.ID, graph.SpanIndex) {
 	return first, firstRoot
 }
 
-func (r *Run) failedRoot(span graph.SpanIndex, roots map[graph.SpanIndex]graph.SpanIndex) graph.SpanIndex {
+func (x *Index) failedRoot(span graph.SpanIndex, roots map[graph.SpanIndex]graph.SpanIndex) graph.SpanIndex {
 	var path []graph.SpanIndex
 	root := graph.SpanIndex(graph.None)
-	for span != graph.None && r.graph.Spans[span].Record.Status == event.StatusError {
+	for span != graph.None && x.graph.Spans[span].Record.Status == event.StatusError {
 		if known, ok := roots[span]; ok {
 			root = known
 			break
 		}
 		path = append(path, span)
-		if r.graph.Spans[span].Record.Parent.IsZero() {
+		if x.graph.Spans[span].Record.Parent.IsZero() {
 			root = span
 		}
-		span = r.graph.Spans[span].Parent
+		span = x.graph.Spans[span].Parent
 	}
 	for _, failed := range path {
 		roots[failed] = root
@@ -89,15 +93,15 @@ func (r *Run) failedRoot(span graph.SpanIndex, roots map[graph.SpanIndex]graph.S
 	return root
 }
 
-func (r *Run) soonerEvent(a, b graph.ID) bool {
-	clocks, events := r.clocks(), r.graph.Events
+func (x *Index) soonerEvent(a, b graph.ID) bool {
+	clocks, events := x.describer.Clocks(), x.graph.Events
 	return cmp.Or(cmp.Compare(clocks.Estimate(a), clocks.Estimate(b)), cmp.Compare(events[a].Lamport, events[b].Lamport)) < 0
 }
 
 // snapshotCut verifies a recorded snapshot. One that is not consistent is
 // replaced by the least consistent cut above it, and says so.
-func (r *Run) snapshotCut(snapshot cut.Snapshot) Cut {
-	g := r.graph
+func (x *Index) snapshotCut(snapshot cut.Snapshot) Cut {
+	g := x.graph
 	why := fmt.Sprintf("snapshot %q, recorded by %d of %d processes", snapshot.ID, len(snapshot.Events), len(g.Processes))
 	// State that is recorded on receiving a marker is the state before that receipt.
 	recorded := make(cut.Frontier, len(g.Processes))
@@ -106,26 +110,26 @@ func (r *Run) snapshotCut(snapshot cut.Snapshot) Cut {
 		recorded[at.Process] = at.N
 	}
 	before := slices.Clone(recorded)
-	for _, edge := range cut.Backward(g, r.lattice().crossingsInto(snapshot.Events), recorded) {
+	for _, edge := range cut.Backward(g, x.crossingsInto(snapshot.Events), recorded) {
 		before[g.Events[edge.To].Process] = g.Position(edge.To) - 1
 	}
 	overtaken := func(given, above cut.Frontier) int {
 		return slices.IndexFunc(snapshot.Events, func(id graph.ID) bool { return above[g.Events[id].Process] != given[g.Events[id].Process] })
 	}
 	for _, given := range []cut.Frontier{recorded, before} {
-		if f := r.lattice().Above(given); overtaken(given, f) < 0 {
-			return r.describeCut(f, "snapshot", why+", verified to be consistent")
+		if f := x.poset.Above(given); overtaken(given, f) < 0 {
+			return x.describeCut(f, "snapshot", why+", verified to be consistent")
 		}
 	}
-	f := r.lattice().Above(before)
+	f := x.poset.Above(before)
 	id := snapshot.Events[overtaken(before, f)]
 	why += fmt.Sprintf(", is inconsistent: %s recorded its state at %s, yet another's state depends on %s; this is the least consistent cut above it",
 		g.ProcessOf(id).Name, g.Name(id), g.Name(f.Last(g, g.Events[id].Process)))
-	return r.describeCut(f, "repaired", why, id)
+	return x.describeCut(f, "repaired", why, id)
 }
 
-func (c *cutIndex) crossingsInto(events []graph.ID) (edges []graph.Edge) {
-	all := c.Graph.Crossings
+func (x *Index) crossingsInto(events []graph.ID) (edges []graph.Edge) {
+	all := x.graph.Crossings
 	for _, id := range events {
 		for at := graph.FirstInto(all, id); at < len(all) && all[at].To == id; at++ {
 			edges = append(edges, all[at])

@@ -1,4 +1,4 @@
-package analysis
+package answer_test
 
 import (
 	"fmt"
@@ -10,7 +10,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/analysis/internal/cut"
+	"github.com/causal/causal/analysis/internal/cut/answer"
+	"github.com/causal/causal/analysis/internal/describe"
+	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/attr"
+	"github.com/causal/causal/event"
 	"github.com/causal/causal/internal/rig/proptest"
 )
 
@@ -121,10 +127,10 @@ func avoidable(cuts []cutPoint, allowed func(cutPoint) bool) bool {
 }
 
 // checkClaim wants a verdict unless unknown is allowed, and checks the evidence for it.
-func (w *cutWorld) checkClaim(t *rapid.T, claim cutClaim, scope CutScope, cuts []cutPoint, unknown bool) {
-	possibly, err := w.run.Possibly(claim.text, scope)
+func (w *cutWorld) checkClaim(t *rapid.T, claim cutClaim, scope analysis.CutScope, cuts []cutPoint, unknown bool) {
+	possibly, err := w.run.Cuts().Possibly(claim.text, scope)
 	cutEqual(t, claim.text, err, nil)
-	definitely, err := w.run.Definitely(claim.text, scope)
+	definitely, err := w.run.Cuts().Definitely(claim.text, scope)
 	cutEqual(t, claim.text, err, nil)
 	if !unknown || possibly.Verdict != "unknown" {
 		cutEqual(t, "possibly "+claim.text, possibly.Verdict, fmt.Sprint(slices.ContainsFunc(cuts, claim.holds)))
@@ -161,7 +167,7 @@ func TestConditionsMatchTheLattice(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
 		w := drawCutWorld(t)
 		for range 5 {
-			scope, cuts := w.drawWindow(t)
+			scope, cuts := w.drawScope(t)
 			claim := w.drawClaim(t, 3)
 			w.checkClaim(t, claim, scope, cuts, false)
 			scope.Budget = rapid.Int64Range(1, 500).Draw(t, "budget")
@@ -175,13 +181,13 @@ func TestConjunctionsNeedNoBudget(t *testing.T) {
 		w := drawCutWorld(t)
 		var terms []cutClaim
 		for range 20 {
-			scope, cuts := w.drawWindow(t)
+			scope, cuts := w.drawScope(t)
 			scope.Budget, terms = 1, append(terms, w.drawConjunction(t))
 			w.checkClaim(t, terms[len(terms)-1], scope, cuts, false)
 		}
 		for _, some := range [][]cutClaim{terms[:2], terms} {
 			claim := joinClaims("||", some...)
-			got, err := w.run.Possibly(claim.text, CutScope{Budget: 1})
+			got, err := w.run.Cuts().Possibly(claim.text, analysis.CutScope{Budget: 1})
 			cutEqual(t, "error", err, nil)
 			cutEqual(t, claim.text, got.Verdict, fmt.Sprint(slices.ContainsFunc(w.lattice, claim.holds)))
 		}
@@ -189,12 +195,12 @@ func TestConjunctionsNeedNoBudget(t *testing.T) {
 }
 
 func TestConditionLanguage(t *testing.T) {
-	logs := cutScene(t,
+	logs := runOf(t,
 		"inventory/inv-0 state.leader=true state.id=7 state.raft.term=2", "inventory/inv-0 state.leader=False send=m",
 		"inventory/inv-1 receive=m", "inventory/inv-1 state.leader=true state.id=12e45", "24464 state.role=main", "web/0 state.n=1.5")
 	spans := failingCalls(t)
 	for _, c := range []struct {
-		run             *Run
+		run             *analysis.Run
 		condition, want string
 	}{
 		{logs, `inventory/inv-0.leader && inventory/inv-1.leader`, "false"},
@@ -226,7 +232,7 @@ func TestConditionLanguage(t *testing.T) {
 		{spans, `bank.open() && web.open("try")`, "false"},
 		{spans, `bank.open("lookp")`, "did you mean lookup?"},
 	} {
-		got, err := c.run.Possibly(c.condition, CutScope{})
+		got, err := c.run.Cuts().Possibly(c.condition, analysis.CutScope{})
 		if said := fmt.Sprint(got.Verdict, got.Notes, err); !strings.Contains(said, c.want) {
 			t.Errorf("%s: got %s, want %s", c.condition, said, c.want)
 		}
@@ -267,12 +273,14 @@ func BenchmarkConjunction(b *testing.B) {
 			logs.run(b)
 		}
 	})
-	run := logs.run(b)
-	for name, ask := range map[string]func(string, CutScope) (Detection, error){"possibly": run.Possibly, "definitely": run.Definitely} {
+	d := describe.Describer{Graph: graph.Build(event.Merge(&logs.batch), graph.Options{})}
+	for name, ask := range map[string]func(*answer.Index, string, answer.Scope) (answer.Detection, error){
+		"possibly": (*answer.Index).Possibly, "definitely": (*answer.Index).Definitely,
+	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				run.cutIndex = nil
-				if got, err := ask(condition, CutScope{}); err != nil || got.Verdict != "false" {
+				index := answer.New(d, func() []cut.Hold { return nil })
+				if got, err := ask(index, condition, answer.Scope{}); err != nil || got.Verdict != "false" {
 					b.Fatal(got.Verdict, err)
 				}
 			}
@@ -283,7 +291,7 @@ func BenchmarkConjunction(b *testing.B) {
 func BenchmarkCountIndependent(b *testing.B) {
 	run := independentProcesses(b)
 	for b.Loop() {
-		if set, err := run.AllCuts(CutScope{}, false); err != nil || !set.Count().Exact {
+		if set, err := run.Cuts().Within(analysis.CutScope{}, false); err != nil || !set.Count().Exact {
 			b.Fatal(err)
 		}
 	}

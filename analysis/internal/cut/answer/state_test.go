@@ -1,4 +1,4 @@
-package analysis
+package answer_test
 
 import (
 	"encoding/json"
@@ -9,12 +9,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/internal/rig/proptest"
 )
 
-func heldLocks(c Cut) (held []string) {
+func heldLocks(c analysis.Cut) (held []string) {
 	for _, state := range c.Processes {
 		for _, lock := range state.Locks {
 			held = append(held, fmt.Sprint(lock.Lock, " ", lock.Since, map[bool]string{true: " shared"}[lock.Shared]))
@@ -49,7 +50,7 @@ func TestHeldLocksMatchAReplay(t *testing.T) {
 		}
 		run := logs.run(t)
 		for n := range want {
-			check, err := run.CheckCut(Frontier{"p": n})
+			check, err := run.Cuts().Check(analysis.Frontier{"p": n})
 			cutEqual(t, "error", err, nil)
 			cutEqual(t, fmt.Sprint("locks after ", n), heldLocks(*check.Cut), want[n])
 		}
@@ -59,9 +60,9 @@ func TestHeldLocksMatchAReplay(t *testing.T) {
 func TestConditionsOnLocks(t *testing.T) {
 	const both = `a.holds("door") && b.holds("d*")`
 	for want, handOver := range map[string][2]string{"true": {"a", "b"}, "false": {"a send=m", "b receive=m"}} {
-		run := cutScene(t, "a op=acquire resource=door", "a op=release resource=door", handOver[0],
+		run := runOf(t, "a op=acquire resource=door", "a op=release resource=door", handOver[0],
 			handOver[1], "b op=acquire resource=door lock.mode=shared", "b op=release resource=door")
-		got, err := run.Possibly(both, CutScope{})
+		got, err := run.Cuts().Possibly(both, analysis.CutScope{})
 		cutEqual(t, "error", err, nil)
 		cutEqual(t, "verdict", got.Verdict, want)
 		if want == "true" {
@@ -71,7 +72,7 @@ func TestConditionsOnLocks(t *testing.T) {
 }
 
 // racingRequests has a and b each take the given steps in a request of its own, in lockstep.
-func racingRequests(t *testing.T, steps ...string) *Run {
+func racingRequests(t *testing.T, steps ...string) *analysis.Run {
 	var batch event.Batch
 	for p, service := range []string{"a", "b"} {
 		span := event.Span{
@@ -85,7 +86,7 @@ func racingRequests(t *testing.T, steps ...string) *Run {
 		}
 		batch.Spans = append(batch.Spans, span)
 	}
-	run, err := New(event.Merge(&batch), DefaultOptions())
+	run, err := analysis.New(event.Merge(&batch), analysis.DefaultOptions())
 	cutEqual(t, "error", err, nil)
 	return run
 }
@@ -95,7 +96,7 @@ func TestCutAtAFindingShowsTheRaceStillOpen(t *testing.T) {
 		"at the lost update on x: both have read":      {[]string{"read", "write"}, nil},
 		"at the lock overlap on x: both hold the lock": {[]string{"acquire", "release"}, []string{"x a#2", "x b#2"}},
 	} {
-		cuts := racingRequests(t, c.steps...).Cuts()
+		cuts := racingRequests(t, c.steps...).Cuts().Candidates()
 		cutEqual(t, "cuts", len(cuts), 1)
 		got := cuts[0]
 		cutEqual(t, why, []any{got.Kind, got.Why, got.Frontier.String(), heldLocks(got)}, []any{"finding", why, "a=2,b=2", c.locks})
@@ -116,8 +117,10 @@ func TestRedactedCutsShowNoValueOrMessage(t *testing.T) {
 		Status: event.StatusError, Resource: logs.resources["b"], Attrs: event.StringAttrs("db.system", "redis"),
 	}}
 	for _, redact := range []bool{false, true} {
-		run := logs.run(t)
-		run.options.Redact = redact
+		options := analysis.DefaultOptions()
+		options.Redact = redact
+		run, err := analysis.New(event.Merge(&logs.batch), options)
+		cutEqual(t, "error", err, nil)
 		check := func(answer any, err error) {
 			t.Helper()
 			text, jsonErr := json.Marshal(answer)
@@ -125,18 +128,18 @@ func TestRedactedCutsShowNoValueOrMessage(t *testing.T) {
 				t.Errorf("with Redact %v: %s (%v)", redact, said, jsonErr)
 			}
 		}
-		check(run.Cuts(), nil)
-		check(run.Termination(), nil)
-		check(run.CutBefore("a#1"))
-		check(run.CutAfter("b#2"))
-		check(run.CutAtEvent("a#2"))
-		check(run.CheckCut(Frontier{"b": 1}))
-		check(run.RestorePoints(CutScope{}))
+		check(run.Cuts().Candidates(), nil)
+		check(run.Cuts().Termination(), nil)
+		check(run.Cuts().Before("a#1"))
+		check(run.Cuts().After("b#2"))
+		check(run.Cuts().AtEvent("a#2"))
+		check(run.Cuts().Check(analysis.Frontier{"b": 1}))
+		check(run.Cuts().RestorePoints(analysis.CutScope{}))
 		for _, condition := range []string{`a.owner != nil`, `a.owner == "x"`, `a.owner`, `int(a.owner) > 1`, `b.open("x")`} {
-			check(run.Possibly(condition, CutScope{}))
+			check(run.Cuts().Possibly(condition, analysis.CutScope{}))
 		}
-		from, _ := run.CutAfter("a#1")
-		to, _ := run.CutAfter("a#2")
+		from, _ := run.Cuts().After("a#1")
+		to, _ := run.Cuts().After("a#2")
 		diff := from.Diff(to)
 		check(diff, nil)
 		cutEqual(t, "changed variables", len(diff.Processes[0].State), 1)
@@ -148,11 +151,11 @@ func FuzzFrontier(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		frontier, err := ParseFrontier(text)
+		frontier, err := analysis.ParseFrontier(text)
 		if err != nil {
 			return
 		}
-		again, err := ParseFrontier(frontier.String())
+		again, err := analysis.ParseFrontier(frontier.String())
 		if err != nil || again.String() != frontier.String() {
 			t.Fatalf("%q reads as %q, and that as %q (%v)", text, frontier, again, err)
 		}
@@ -167,11 +170,11 @@ func FuzzCondition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, condition string) {
-		run := cutScene(t, "db/r-0 state.leader=true state.raft.term=2 send=m", "db/r-0 state.leader=false state.role=lead",
+		run := runOf(t, "db/r-0 state.leader=true state.raft.term=2 send=m", "db/r-0 state.leader=false state.role=lead",
 			"db/r-1 state.leader=true", "web receive=m state.n=1.5 op=acquire resource=lock", "web op=release resource=lock")
-		scope := CutScope{Budget: 10_000}
-		possibly, possiblyErr := run.Possibly(condition, scope)
-		definitely, definitelyErr := run.Definitely(condition, scope)
+		scope := analysis.CutScope{Budget: 10_000}
+		possibly, possiblyErr := run.Cuts().Possibly(condition, scope)
+		definitely, definitelyErr := run.Cuts().Definitely(condition, scope)
 		if possiblyErr == nil && definitelyErr == nil && definitely.Verdict == "true" && possibly.Verdict == "false" {
 			t.Fatalf("%s holds definitely but not possibly", condition)
 		}

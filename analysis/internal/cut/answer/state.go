@@ -1,11 +1,10 @@
-package analysis
+package answer
 
 import (
-	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/cut"
+	"github.com/causal/causal/analysis/internal/describe"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/attr"
-	"github.com/causal/causal/event/parallel"
 )
 
 // Cut is a consistent cut and the global state at it.
@@ -18,14 +17,14 @@ type Cut struct {
 	// Finding is the id of the finding that it shows, if any.
 	Finding string `json:"finding,omitempty"`
 	// At is the time of the latest event inside.
-	At Moment `json:"at"`
+	At describe.Moment `json:"at"`
 	// Frontier names every process.
 	Frontier Frontier  `json:"frontier"`
 	InFlight []Message `json:"in_flight"`
 	// Processes has the state of each process with an event inside, by name.
 	Processes []ProcessState `json:"processes"`
 	// Timing is set for a cut that was made at a time.
-	Timing *CutTiming `json:"timing,omitempty"`
+	Timing *Timing `json:"timing,omitempty"`
 }
 
 // Message is a message between two processes, or from one to itself.
@@ -48,7 +47,7 @@ type Message struct {
 type ProcessState struct {
 	Process string `json:"process"`
 	// Last is its last event inside the cut.
-	Last Event `json:"last"`
+	Last describe.Event `json:"last"`
 	// Focus says that the cut was chosen for an event of this process.
 	Focus bool `json:"focus,omitempty"`
 	// OpenSpans are oldest first.
@@ -78,76 +77,42 @@ type HeldLock struct {
 	Since  string `json:"since"`
 }
 
-// cutIndex is what questions about cuts share.
-type cutIndex struct {
-	*cut.Poset
-	*cut.History
-}
-
-func (r *Run) lattice() *cutIndex {
-	if r.cutIndex == nil {
-		index := &cutIndex{}
-		parallel.Do(func() { index.History = cut.NewHistory(r.graph, r.cutHolds()) }, func() { index.Poset = cut.New(r.graph) })
-		r.cutIndex = index
-	}
-	return r.cutIndex
-}
-
-// cutHolds lists the holds of real locks: a partition's turn-taking is none.
-func (r *Run) cutHolds() (holds []cut.Hold) {
-	table := r.accesses()
-	for _, hold := range table.Holds {
-		if hold.Mechanism == access.Partition {
-			continue
-		}
-		until := hold.Until
-		switch {
-		case hold.To == graph.None && hold.Acquire.Request == graph.None:
-			until = graph.None // neither a release nor the end of a request ends it
-		case until != graph.None && r.graph.Events[until].Process == r.graph.Events[hold.From].Process:
-			until = max(until, hold.From) // work may outlive its request
-		}
-		holds = append(holds, cut.Hold{Lock: table.Resources[hold.Lock].Name, Shared: hold.Shared, From: hold.From, To: until})
-	}
-	return holds
-}
-
 // pastOf returns the least consistent cut that holds the events.
-func (r *Run) pastOf(events ...graph.ID) cut.Frontier {
-	f := r.emptyCut()
+func (x *Index) pastOf(events ...graph.ID) cut.Frontier {
+	f := x.emptyCut()
 	for _, id := range events {
 		if id != graph.None {
-			at := cut.PointOf(r.graph, id)
+			at := cut.PointOf(x.graph, id)
 			f[at.Process] = max(f[at.Process], at.N)
 		}
 	}
-	return r.lattice().Above(f)
+	return x.poset.Above(f)
 }
 
-func (r *Run) namedFrontier(f cut.Frontier) Frontier {
+func (x *Index) namedFrontier(f cut.Frontier) Frontier {
 	named := make(Frontier, len(f))
 	for p, n := range f {
-		named[r.graph.Processes[p].Name] = int(n)
+		named[x.graph.Processes[p].Name] = int(n)
 	}
 	return named
 }
 
-func (r *Run) describeCut(f cut.Frontier, kind, why string, focus ...graph.ID) Cut {
+func (x *Index) describeCut(f cut.Frontier, kind, why string, focus ...graph.ID) Cut {
 	c := Cut{
-		Kind: kind, Why: why, At: Moment{Time: NoTime}, Frontier: r.namedFrontier(f),
-		InFlight: r.describeMessages(r.lattice().InFlight(f)), Processes: []ProcessState{},
+		Kind: kind, Why: why, At: describe.Moment{Time: describe.NoTime}, Frontier: x.namedFrontier(f),
+		InFlight: x.describeMessages(x.History.InFlight(f)), Processes: []ProcessState{},
 	}
 	focused := map[graph.ProcessIndex]bool{}
 	for _, id := range focus {
 		if id != graph.None {
-			focused[r.graph.Events[id].Process] = true
+			focused[x.graph.Events[id].Process] = true
 		}
 	}
 	for p := range graph.ProcessIndex(len(f)) {
 		if f[p] == 0 {
 			continue
 		}
-		state := r.processState(f, p)
+		state := x.processState(f, p)
 		state.Focus = focused[p]
 		c.Processes = append(c.Processes, state)
 		if state.Last.At.Time > c.At.Time {
@@ -157,10 +122,10 @@ func (r *Run) describeCut(f cut.Frontier, kind, why string, focus ...graph.ID) C
 	return c
 }
 
-func (r *Run) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState {
-	g, history, last := r.graph, r.lattice().History, f.Last(r.graph, p)
+func (x *Index) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState {
+	g, history, last := x.graph, x.History, f.Last(x.graph, p)
 	state := ProcessState{
-		Process: g.Processes[p].Name, Last: r.event(last),
+		Process: g.Processes[p].Name, Last: x.describer.Event(last),
 		OpenSpans: []OpenSpan{}, Locks: []HeldLock{}, State: map[string]any{}, values: map[string]any{},
 	}
 	open, waiting := history.OpenSpans(f, p), map[graph.SpanIndex]bool{}
@@ -170,7 +135,7 @@ func (r *Run) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState {
 	for _, span := range open {
 		s := &g.Spans[span]
 		state.OpenSpans = append(state.OpenSpans, OpenSpan{
-			Name: r.label(s.Start), Start: g.Name(s.Start), TraceID: s.Record.Trace.String(), SpanID: s.Record.ID.String(),
+			Name: x.describer.Label(s.Start), Start: g.Name(s.Start), TraceID: s.Record.Trace.String(), SpanID: s.Record.ID.String(),
 			Innermost: !waiting[span],
 		})
 	}
@@ -180,8 +145,8 @@ func (r *Run) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState {
 	for _, variable := range history.Variables[p] {
 		if setting, ok := variable.At(last); ok {
 			value := cut.Decode(setting.Value)
-			if state.values[variable.Name] = value; r.options.Redact {
-				value = redacted
+			if state.values[variable.Name] = value; x.describer.Redact {
+				value = describe.Redacted
 			}
 			state.State[variable.Name] = value
 		}
@@ -189,11 +154,11 @@ func (r *Run) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState {
 	return state
 }
 
-func (r *Run) describeMessages(edges []graph.Edge) []Message {
-	g, messages := r.graph, make([]Message, len(edges))
+func (x *Index) describeMessages(edges []graph.Edge) []Message {
+	g, messages := x.graph, make([]Message, len(edges))
 	for i, edge := range edges {
 		m := Message{
-			Send: g.Name(edge.From), From: g.ProcessOf(edge.From).Name, Kind: graph.Message.String(), Name: r.label(edge.From),
+			Send: g.Name(edge.From), From: g.ProcessOf(edge.From).Name, Kind: graph.Message.String(), Name: x.describer.Label(edge.From),
 			ID: g.Attrs(edge.From).Text(attr.Send), TraceID: g.Trace(edge.From).String(),
 		}
 		if edge.To != graph.None {

@@ -1,4 +1,4 @@
-package analysis
+package answer_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 )
@@ -16,7 +17,7 @@ import (
 // cutWorld is a small random run, with every answer worked out by walking its
 // whole lattice. It shares no code with the analysis.
 type cutWorld struct {
-	run   *Run
+	run   *analysis.Run
 	names []string
 	// values[p][n] is x after n events of process p, or -1 while it is unset.
 	values [][]int
@@ -55,16 +56,16 @@ func (l *cutLogs) add(process string, at int64, attrs ...string) {
 	l.batch.Logs = append(l.batch.Logs, log)
 }
 
-func (l *cutLogs) run(t interface{ Fatal(...any) }) *Run {
-	run, err := New(event.Merge(&l.batch), DefaultOptions())
+func (l *cutLogs) run(t interface{ Fatal(...any) }) *analysis.Run {
+	run, err := analysis.New(event.Merge(&l.batch), analysis.DefaultOptions())
 	if err != nil {
 		t.Fatal(err)
 	}
 	return run
 }
 
-// cutScene makes a run of lines such as "a send=m1 state.x=2".
-func cutScene(t *testing.T, lines ...string) *Run {
+// runOf makes a run of lines such as "a send=m1 state.x=2".
+func runOf(t *testing.T, lines ...string) *analysis.Run {
 	t.Helper()
 	var logs cutLogs
 	for _, line := range lines {
@@ -161,7 +162,7 @@ func (w *cutWorld) inFlight(f cutPoint) []string {
 	return w.spell(func(m cutMessage) bool { return m.sent(f) && !m.received(f) })
 }
 
-func spellMessages(messages []Message) (names []string) {
+func spellMessages(messages []analysis.CutMessage) (names []string) {
 	for _, m := range messages {
 		name := m.Send + ">"
 		if m.Receive != nil {
@@ -173,15 +174,15 @@ func spellMessages(messages []Message) (names []string) {
 	return names
 }
 
-func (w *cutWorld) named(f cutPoint) Frontier {
-	named := Frontier{}
+func (w *cutWorld) named(f cutPoint) analysis.Frontier {
+	named := analysis.Frontier{}
 	for p, name := range w.names {
 		named[name] = f[p]
 	}
 	return named
 }
 
-func (w *cutWorld) point(named Frontier) (f cutPoint) {
+func (w *cutWorld) point(named analysis.Frontier) (f cutPoint) {
 	for p, name := range w.names {
 		f[p] = named[name]
 	}
@@ -200,13 +201,13 @@ func (w *cutWorld) greatest(keep func(cutPoint) bool) cutPoint {
 	return kept[len(kept)-1]
 }
 
-// drawWindow returns a scope, often the whole run, and the consistent cuts in it.
-func (w *cutWorld) drawWindow(t *rapid.T) (CutScope, []cutPoint) {
-	if rapid.IntRange(0, 2).Draw(t, "windowed") != 2 {
-		return CutScope{}, w.lattice
+// drawScope returns a scope, often the whole run, and the consistent cuts in it.
+func (w *cutWorld) drawScope(t *rapid.T) (analysis.CutScope, []cutPoint) {
+	if rapid.IntRange(0, 2).Draw(t, "bounded") != 2 {
+		return analysis.CutScope{}, w.lattice
 	}
 	low := rapid.SampledFrom(w.lattice).Draw(t, "low")
 	above := w.where(w.lattice, low.within)
 	high := above[len(above)-1-rapid.IntRange(0, len(above)-1).Draw(t, "high")]
-	return CutScope{From: w.named(low).String(), To: w.named(high).String()}, w.where(above, func(f cutPoint) bool { return f.within(high) })
+	return analysis.CutScope{From: w.named(low).String(), To: w.named(high).String()}, w.where(above, func(f cutPoint) bool { return f.within(high) })
 }

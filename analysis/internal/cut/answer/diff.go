@@ -1,4 +1,4 @@
-package analysis
+package answer
 
 import (
 	"maps"
@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// CutDiff is what changes from one cut to another.
-type CutDiff struct {
+// Diff is what changes from one cut to another.
+type Diff struct {
 	// Relation is the first cut's to the second: "before" when the second holds
 	// all of it, "after", "same" or "concurrent".
 	Relation string   `json:"relation"`
@@ -35,9 +35,9 @@ type ProcessDiff struct {
 }
 
 // Diff compares the global states at two cuts of one run.
-func (c Cut) Diff(to Cut) CutDiff {
+func (c Cut) Diff(to Cut) Diff {
 	meet := c.Frontier.Meet(to.Frontier)
-	diff := CutDiff{Relation: "concurrent", From: c.Frontier, To: to.Frontier, Meet: meet, Join: c.Frontier.Join(to.Frontier), Processes: []ProcessDiff{}}
+	diff := Diff{Relation: "concurrent", From: c.Frontier, To: to.Frontier, Meet: meet, Join: c.Frontier.Join(to.Frontier), Processes: []ProcessDiff{}}
 	switch before, after := maps.Equal(meet, c.Frontier), maps.Equal(meet, to.Frontier); {
 	case before && after:
 		diff.Relation = "same"

@@ -1,4 +1,4 @@
-package analysis
+package answer
 
 import (
 	"iter"
@@ -6,7 +6,9 @@ import (
 
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/cut/predicate"
+	"github.com/causal/causal/analysis/internal/describe"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 var verdictNames = [...]string{cut.Unknown: "unknown", cut.False: "false", cut.True: "true"}
@@ -21,7 +23,7 @@ type Detection struct {
 	Clocks *ClockDispute `json:"clocks,omitempty"`
 	// Order avoids the condition, and is nil unless Definitely is false. It lists the events
 	// that can change the condition; the others may fall wherever causality lets them.
-	Order iter.Seq[Event] `json:"-"`
+	Order iter.Seq[describe.Event] `json:"-"`
 	// OrderLength is how many events Order yields.
 	OrderLength int `json:"order_length,omitempty"`
 	// Notes name what may be a slip, such as a value that never occurs.
@@ -31,8 +33,8 @@ type Detection struct {
 // ClockDispute is two concurrent events that the clocks put in the order that avoids a state.
 type ClockDispute struct {
 	// Ends is the next event to change the condition in one process, and Begins the last to in another.
-	Ends   Event `json:"ends"`
-	Begins Event `json:"begins"`
+	Ends   describe.Event `json:"ends"`
+	Begins describe.Event `json:"begins"`
 	// Proved says that they are further apart than the clock error, so that in this run only
 	// timing prevented the state. Assumed says that this rests on Options.MaxSkew.
 	Proved  bool `json:"proved"`
@@ -41,32 +43,32 @@ type ClockDispute struct {
 
 // Possibly says whether a condition holds at some consistent cut. The language
 // of conditions is described in docs/cuts.md.
-func (r *Run) Possibly(condition string, scope CutScope) (Detection, error) {
-	p, q, err := r.cutQuery(condition, scope)
+func (x *Index) Possibly(condition string, scope Scope) (Detection, error) {
+	p, q, err := x.query(condition, scope)
 	if err != nil {
 		return Detection{}, err
 	}
 	verdict, f := q.Possibly()
 	d := Detection{Verdict: verdictNames[verdict], Notes: p.Notes}
 	if verdict == cut.True {
-		d.Cut, d.Clocks = r.witness(p, f), r.clockDispute(q, f)
+		d.Cut, d.Clocks = x.witness(p, f), x.clockDispute(q, f)
 	}
 	return d, p.Err()
 }
 
 // Definitely says whether every order of events that happens-before allows
 // passes through a cut at which a condition holds.
-func (r *Run) Definitely(condition string, scope CutScope) (Detection, error) {
-	p, q, err := r.cutQuery(condition, scope)
+func (x *Index) Definitely(condition string, scope Scope) (Detection, error) {
+	p, q, err := x.query(condition, scope)
 	if err != nil {
 		return Detection{}, err
 	}
 	verdict, order := q.Definitely()
 	d := Detection{Verdict: verdictNames[verdict], Notes: p.Notes}
 	if verdict == cut.False {
-		d.OrderLength, d.Order = len(order), func(yield func(Event) bool) {
+		d.OrderLength, d.Order = len(order), func(yield func(describe.Event) bool) {
 			for _, id := range order {
-				if !yield(r.event(id)) {
+				if !yield(x.describer.Event(id)) {
 					return
 				}
 			}
@@ -74,54 +76,54 @@ func (r *Run) Definitely(condition string, scope CutScope) (Detection, error) {
 	}
 	if verdict == cut.True {
 		if found, f := q.Possibly(); found == cut.True {
-			d.Cut = r.witness(p, f)
+			d.Cut = x.witness(p, f)
 		}
 	}
 	return d, p.Err()
 }
 
-func (r *Run) cutQuery(condition string, scope CutScope) (*predicate.Predicate, *cut.Query, error) {
-	w, err := r.cutWindow(scope)
+func (x *Index) query(condition string, scope Scope) (*predicate.Predicate, *cut.Query, error) {
+	w, err := x.rangeOf(scope)
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := predicate.Compile(condition, r.lattice().History, predicate.Names{Glob: compileGlobs, Suggest: suggestNames, Redact: r.options.Redact})
+	p, err := predicate.Compile(condition, x.History, predicate.Names{Glob: lookup.Globs, Suggest: lookup.Suggest, Redact: x.describer.Redact})
 	if err != nil {
 		return nil, nil, err
 	}
-	return p, &cut.Query{Graph: r.graph, Poset: r.lattice().Poset, Window: w, Condition: p.Condition, Budget: scope.budget()}, nil
+	return p, &cut.Query{Graph: x.graph, Poset: x.poset, Window: w, Condition: p.Condition, Budget: scope.budget()}, nil
 }
 
-func (r *Run) witness(p *predicate.Predicate, f cut.Frontier) *Cut {
+func (x *Index) witness(p *predicate.Predicate, f cut.Frontier) *Cut {
 	focus := make([]graph.ID, len(p.Processes))
 	for i, process := range p.Processes {
-		focus[i] = f.Last(r.graph, process)
+		focus[i] = f.Last(x.graph, process)
 	}
-	return new(r.describeCut(f, "witness", "the condition holds here", focus...))
+	return new(x.describeCut(f, "witness", "the condition holds here", focus...))
 }
 
 // clockDispute compares the latest event that the condition needs at a cut with
 // the earliest that would change what it needs.
-func (r *Run) clockDispute(q *cut.Query, f cut.Frontier) *ClockDispute {
+func (x *Index) clockDispute(q *cut.Query, f cut.Frontier) *ClockDispute {
 	begins, ends := graph.ID(graph.None), graph.ID(graph.None)
-	timed := func(id graph.ID) bool { return Time(r.graph.Events[id].Time) != NoTime }
+	timed := func(id graph.ID) bool { return describe.Time(x.graph.Events[id].Time) != describe.NoTime }
 	for p, events := range q.Condition.Support(f).Deciding(q.Window) {
-		before := r.graph.Processes[p].First - 1
+		before := x.graph.Processes[p].First - 1
 		next, _ := slices.BinarySearch(events, f[p]+1)
 		if next > 0 {
-			if id := before + graph.ID(events[next-1]); timed(id) && (begins == graph.None || r.soonerEvent(begins, id)) {
+			if id := before + graph.ID(events[next-1]); timed(id) && (begins == graph.None || x.soonerEvent(begins, id)) {
 				begins = id
 			}
 		}
 		if next < len(events) {
-			if id := before + graph.ID(events[next]); timed(id) && (ends == graph.None || r.soonerEvent(id, ends)) {
+			if id := before + graph.ID(events[next]); timed(id) && (ends == graph.None || x.soonerEvent(id, ends)) {
 				ends = id
 			}
 		}
 	}
-	if begins == graph.None || ends == graph.None || !r.soonerEvent(ends, begins) || r.graph.Events[begins].Process == r.graph.Events[ends].Process {
+	if begins == graph.None || ends == graph.None || !x.soonerEvent(ends, begins) || x.graph.Events[begins].Process == x.graph.Events[ends].Process {
 		return nil
 	}
-	apart := r.clocks().Between(ends, begins)
-	return &ClockDispute{Ends: r.event(ends), Begins: r.event(begins), Proved: apart.Min > 0, Assumed: apart.Min > 0 && apart.MinAssumed}
+	apart := x.describer.Clocks().Between(ends, begins)
+	return &ClockDispute{Ends: x.describer.Event(ends), Begins: x.describer.Event(begins), Proved: apart.Min > 0, Assumed: apart.Min > 0 && apart.MinAssumed}
 }
