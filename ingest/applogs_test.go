@@ -13,8 +13,6 @@ import (
 	_ "time/tzdata"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/causal/causal/event"
 )
 
 const (
@@ -165,51 +163,6 @@ func TestRowsAcrossChunks(t *testing.T) {
 	}
 }
 
-func TestDates(t *testing.T) {
-	berlin := must(time.LoadLocation("Europe/Berlin"))
-	utc := calendar{zone: time.UTC}
-	for _, c := range []struct {
-		calendar
-		text, want string
-		doubt      doubt
-	}{
-		{calendar{}, "2026-03-04 10:00:02.5 +0100 CET m=+0.001", "03-04 09:00:02.5", sure},
-		{calendar{}, "04/Mar/2026:10:00:02 -0330", "03-04 13:30:02", sure},
-		{calendar{}, "Wed, 04 Mar 2026 10:00:02 GMT", "03-04 10:00:02", sure},
-		{calendar{}, "Wed Mar  4 10:00:02 UTC 2026", "03-04 10:00:02", sure},
-		{calendar{}, "Wed Mar 04 2026 10:00:02 GMT+0100 (Central European Time)", "03-04 09:00:02", sure},
-		{calendar{}, "2026-03-04T10:00:02+01:00[Europe/Berlin]", "03-04 09:00:02", sure},
-		{calendar{}, "2026-03-04 10:00:02 CST", "03-04 10:00:02", noZone},
-		{utc, "March 4th, 2026 @ 10:00:02.123", "03-04 10:00:02.123", sure},
-		{utc, "3/14/2026 12:00:02 AM", "03-14 00:00:02", sure},
-		{utc, "14/3/2026 12:00:02 pm", "03-14 12:00:02", sure},
-		{utc, "04.03.2026 10:00:02", "03-04 10:00:02", sure},
-		{utc, "03/03/2026 10:00:02", "03-03 10:00:02", sure},
-		{utc, "03/04/2026 10:00:02", "", dateOrder},
-		{utc, "14/03/26 10:00:02", "", dateOrder},
-		{calendar{time.UTC, "mdy"}, "03/04/26 1:00:02 PM", "03-04 13:00:02", sure},
-		{calendar{time.UTC, "dmy"}, "03/04/2026 10:00:02", "04-03 10:00:02", sure},
-		{calendar{time.UTC, "dmy"}, "2026-03-04 10:00:02", "03-04 10:00:02", sure},
-		{calendar{time.UTC, "dmy"}, "03/14/2026 10:00:02", "", unreadable},
-		{calendar{zone: berlin}, "2026-07-01 10:00:02", "07-01 08:00:02", sure},
-		{calendar{zone: berlin}, "2026-07-01 10:00:02Z", "07-01 10:00:02", sure},
-		{calendar{zone: berlin}, "2026-10-25 02:30:00", "10-25 01:30:00", repeatedHour},
-		{utc, "3/14/2026 10:00", "", rounded},
-		{utc, "2026-02-30 10:00:02", "", unreadable},
-		{utc, "Mar  4 10:00:02", "", unreadable},
-		{utc, "10:00:02", "", unreadable},
-	} {
-		at, doubt := c.parse(c.text)
-		got := ""
-		if at != event.NoTime {
-			got = strings.TrimPrefix(time.Unix(0, at).UTC().Format("2006-01-02 15:04:05.999"), "2026-")
-		}
-		if got != c.want || doubt != c.doubt {
-			t.Errorf("%q: got %q with doubt %d, want %q with %d", c.text, got, doubt, c.want, c.doubt)
-		}
-	}
-}
-
 func TestRefusalsNameTheCause(t *testing.T) {
 	line := samples()["jsonl"]
 	var archive bytes.Buffer
@@ -229,7 +182,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 }
 
 func TestPatternLeavesOtherLogsAlone(t *testing.T) {
-	equal(t, readClean(t, samples()["csv"], Options{Pattern: eventFirstPattern}).format, "csv")
+	equal(t, readClean(t, samples()["csv"], Options{Pattern: shiVizDefault}).format, "csv")
 }
 
 func TestHostNamesTheProcessOnlyOnEveryRecord(t *testing.T) {

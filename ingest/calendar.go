@@ -14,11 +14,11 @@ import (
 // A calendar holds what the user said about dates that leave something open.
 type calendar struct {
 	zone  *time.Location
-	order string // one of DateOrders, or empty
+	order string // one of dateOrders, or empty
 }
 
-// DateOrders lists the values of Options.DateOrder.
-func DateOrders() []string { return []string{"dmy", "mdy", "ymd"} }
+// dateOrders lists the orders of day, month and year that a user can name.
+func dateOrders() []string { return []string{"dmy", "mdy", "ymd"} }
 
 // A doubt says why a time may be wrong or, from dateOrder on, why there is none.
 type doubt uint8
@@ -129,7 +129,7 @@ func (c calendar) parseDate(text string) (date time.Time, _ doubt) {
 	if len(parts) != 3 {
 		return date, unreadable
 	}
-	orders := DateOrders()
+	orders := dateOrders()
 	switch {
 	case len(parts[0]) == 4 && parts[0][0] <= '9':
 		orders = []string{"ymd"}

@@ -27,7 +27,7 @@ const (
 // keeps those of the chosen execution and has workers make records of them.
 type clockLog struct {
 	p       *pipeline
-	options Options
+	options readOptions
 	extras  []string // the names of the parts after fixedParts
 
 	// executions counts the stretches between delimiters that have an entry.
@@ -125,7 +125,7 @@ func (l *clockLog) flush() error {
 			for i := range parts {
 				parts[i], start, ends = chunk[start:ends[0]], ends[0], ends[1:]
 			}
-			w.addClockLog(w.nextSource(entry.line), parts, extras, unit)
+			addClockLog(w, w.nextSource(entry.line), parts, extras, unit)
 		}
 	})
 	l.chunk, l.ends, l.entries = l.p.buffer(), make([]int32, 0, cap(l.ends)), make([]clockEntry, 0, cap(l.entries))
@@ -149,7 +149,7 @@ func (l *clockLog) finish() error {
 
 var escapedQuote = []byte(`\"`)
 
-func (w *worker) addClockLog(source event.Source, parts [][]byte, extras []string, unit time.Duration) {
+func addClockLog(w *worker, source event.Source, parts [][]byte, extras []string, unit time.Duration) {
 	for i := range fixedParts {
 		parts[i] = bytes.TrimSpace(parts[i])
 	}

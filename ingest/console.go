@@ -1,8 +1,6 @@
 package ingest
 
 import (
-	"bufio"
-
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
@@ -12,36 +10,12 @@ import (
 // print. The two differ in little but their keys. A program's own log lines
 // often lie between its spans, so each object goes to the reader of JSON logs first.
 
-func isGoConsole(head []byte, _ Options) bool {
+func isGoConsole(head []byte, _ readOptions) bool {
 	return anyDocument(head, func(c *cursor) bool { return hasKeys(c, "SpanContext", "SpanKind", "StartTime") })
 }
 
-func isPythonConsole(head []byte, _ Options) bool {
+func isPythonConsole(head []byte, _ readOptions) bool {
 	return anyDocument(head, func(c *cursor) bool { return hasKeys(c, "context", "kind", "start_time") })
-}
-
-func readConsole(p *pipeline, in *bufio.Reader, _ Options) error {
-	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
-		b := &logBuilder{worker: w, amongSpans: true}
-		return func() { b.jsonRecord(c, b.nextSource(c.line())) }
-	})
-}
-
-// hasKeys stops as soon as it has seen them all.
-func hasKeys(c *cursor, keys ...string) bool {
-	missing := 1<<len(keys) - 1
-	for key := range c.fields() {
-		for i := range keys {
-			if string(key) == keys[i] {
-				missing &^= 1 << i
-			}
-		}
-		if missing == 0 {
-			return true
-		}
-		c.skip()
-	}
-	return false
 }
 
 // isConsoleSpan looks ahead from a copy of the cursor.
@@ -50,8 +24,11 @@ func isConsoleSpan(object []byte) bool {
 		hasKeys(&cursor{data: object}, "context", "kind", "start_time")
 }
 
-func (d jsonWorker) consoleSpan(source event.Source) {
-	c := d.c
+type console struct{ jsonWorker }
+
+// addConsoleSpan adds the span at the cursor, or reports its fault.
+func addConsoleSpan(w *worker, c *cursor, source event.Source) {
+	d := console{jsonWorker{w, c}}
 	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: source}
 	for key := range c.fields() {
 		switch string(key) {
@@ -126,7 +103,7 @@ func consoleTime(c *cursor) int64 {
 }
 
 // consolePoint reads an event or a link.
-func (d jsonWorker) consolePoint() (point event.SpanEvent, link event.Link) {
+func (d console) consolePoint() (point event.SpanEvent, link event.Link) {
 	point.Time = event.NoTime
 	for key := range d.c.fields() {
 		switch string(key) {
@@ -192,7 +169,7 @@ func typedValue(c *cursor) (event.Type, []byte) {
 }
 
 // pythonResource also takes the older shape, which has only the attributes.
-func (d jsonWorker) pythonResource(c *cursor) {
+func (d console) pythonResource(c *cursor) {
 	for key := range c.fields() {
 		if string(key) == "attributes" && c.next() == jx.Object {
 			c.plainAttributes(&d.subAttrs)

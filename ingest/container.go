@@ -75,7 +75,7 @@ func cutDocker(line []byte) (w wrapping, ok bool) {
 }
 
 // isContainerLog takes plain text only in a wrapping that nothing else looks like.
-func isContainerLog(head []byte, options Options) bool {
+func isContainerLog(head []byte, options readOptions) bool {
 	b, votes, sure := newProbe(options), 0, false
 	for line := range firstLines(head) {
 		w, ok := cutWrapping(line)
@@ -102,7 +102,7 @@ func betweenWholeLines(text []byte) cut {
 	return cut{}
 }
 
-func readContainerLog(p *pipeline, in *bufio.Reader, _ Options) error {
+func readContainerLog(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	return readLines(p, in, betweenWholeLines, func(b *logBuilder) func([]byte, int) {
 		return (&containerLog{logBuilder: b}).line
 	})

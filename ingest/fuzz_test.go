@@ -1,14 +1,7 @@
 package ingest
 
 import (
-	"bytes"
-	"encoding/csv"
-	"encoding/json"
-	"fmt"
-	"strings"
 	"testing"
-	"time"
-	"unicode/utf8"
 
 	"github.com/causal/causal/event"
 )
@@ -73,40 +66,6 @@ func FuzzContainer(f *testing.F) {
 	fuzzFormat(f, "container", "[pod/a/b] 2026-01-02T03:04:05Z level=info msg=a\nweb-1  | "+goSample)
 }
 
-// A time that is read without doubt must be the one that its own RFC 3339 gives,
-// and no order of day and month may change it.
-func FuzzTime(f *testing.F) {
-	for _, seed := range []string{"2026-01-02 03:04:05,6 +0100 CET", "Fri, 2 Jan 2026 3:04:05 PM GMT", "13/01/2026:03:04:05Z", "1.7e9"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		at, doubt := calendar{}.parseTime([]byte(text), epochUnit([]byte(text)))
-		if doubt >= dateOrder {
-			equal(t, at, event.NoTime)
-			return
-		}
-		if at != event.NoTime {
-			again, _ := calendar{}.parse(time.Unix(0, at).UTC().Format("2006/01/02 15:04:05.999999999 MST"))
-			equal(t, again, at)
-		}
-		if other, doubt := (calendar{order: "dmy"}).parse(text); doubt < dateOrder {
-			equal(t, other, at)
-		}
-	})
-}
-
-// Whatever package csv writes must be cut into the same cells.
-func FuzzRow(f *testing.F) {
-	f.Add("a,b", "\"c\"\nd")
-	f.Fuzz(func(t *testing.T, a, b string) {
-		var text bytes.Buffer
-		must(0, csv.NewWriter(&text).WriteAll([][]string{{a, b}, {"next"}}))
-		cells, rest, err := cutRow(nil, text.Bytes(), ',')
-		clean := func(cell string) string { return strings.TrimSpace(strings.ReplaceAll(cell, "\r\n", "\n")) }
-		equal(t, []any{fmt.Sprintf("%q", cells), string(rest), err}, []any{fmt.Sprintf("%q", []string{clean(a), clean(b)}), "next\n", nil})
-	})
-}
-
 func FuzzRecognition(f *testing.F) {
 	for _, sample := range samples() {
 		for _, seed := range [][]byte{sample, gzipOf(sample), zstdOf(sample), framed(zstdOf(sample))} {
@@ -114,46 +73,4 @@ func FuzzRecognition(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, input []byte) { checkAnyInput(t, input, Options{}) })
-}
-
-// The cursor must accept just what encoding/json does, and see the same strings.
-func FuzzCursor(f *testing.F) {
-	f.Add([]byte(`{"a long key, é":[1,true,null,"tab\tand \u00e9"],"":{}}`))
-	f.Add([]byte(`["a string of some length",]`))
-	f.Fuzz(func(t *testing.T, input []byte) {
-		var c cursor
-		var walk func() any
-		walk = func() any {
-			switch c.peek() {
-			case '{':
-				object := map[string]any{}
-				for key := range c.fields() {
-					object[string(key)] = walk()
-				}
-				return object
-			case '[':
-				array := []any{}
-				for range c.items() {
-					array = append(array, walk())
-				}
-				return array
-			case '"':
-				return string(c.text())
-			}
-			var value any
-			if raw := c.raw(); c.err == nil && json.Unmarshal(raw, &value) != nil {
-				t.Skip("a number beyond float64")
-			}
-			return value
-		}
-		input = input[:min(len(input), 5000)]
-		c.reset(input, 1)
-		got := walk()
-		equal(t, c.err == nil && c.atEnd(), json.Valid(input))
-		var want any
-		// Decoders differ in how they replace what is not Unicode.
-		if json.Unmarshal(input, &want) == nil && !strings.ContainsRune(fmt.Sprint(want), utf8.RuneError) {
-			equal(t, got, want)
-		}
-	})
 }

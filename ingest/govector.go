@@ -63,7 +63,7 @@ func hasStamp(head []byte) bool {
 	return stamp.namesHost()
 }
 
-func isGoVector(head []byte, _ Options) bool {
+func isGoVector(head []byte, _ readOptions) bool {
 	_, index := firstStamp(head)
 	return index >= 0
 }
@@ -90,7 +90,7 @@ func eventComesFirst(head []byte) (bool, error) {
 	return false, errLayout
 }
 
-func readGoVector(p *pipeline, in *bufio.Reader, options Options) error {
+func readGoVector(p *pipeline, in *bufio.Reader, options readOptions) error {
 	if options.Format == "" {
 		eventFirst, err := eventComesFirst(peek(in))
 		if err != nil {
@@ -115,7 +115,7 @@ func isExecutionMark(line []byte) bool {
 }
 
 // scanGoVector reads GoVector's layout as a stream, with no regular expression.
-func scanGoVector(p *pipeline, in *bufio.Reader, options Options, firstLine int) error {
+func scanGoVector(p *pipeline, in *bufio.Reader, options readOptions, firstLine int) error {
 	s := goVectorScanner{clockLog: clockLog{p: p, options: options}, isDelimiter: isExecutionMark}
 	if options.Delimiter != "" {
 		delimiter, err := compileRegexp("delimiter", options.Delimiter)

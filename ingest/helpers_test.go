@@ -143,3 +143,9 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// The patterns of ShiViz's default layout and of GoVector's.
+const (
+	shiVizDefault  = `(?<event>.*)\n(?<host>\S*) (?<clock>{.*})`
+	goVectorHeader = `(?<host>\S*) (?<clock>{.*})\n(?<event>.*)`
+)

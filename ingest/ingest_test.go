@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -102,7 +103,6 @@ func TestCutArchiveKeepsItsStart(t *testing.T) {
 }
 
 func TestUnusableInput(t *testing.T) {
-	packed := gzipOf(gzipOf(gzipOf(gzipOf(samples()["jsonl"]))))
 	for input, want := range map[string]error{
 		"":                                         ErrNoRecords,
 		" \n\n":                                    ErrNoRecords,
@@ -119,7 +119,6 @@ func TestUnusableInput(t *testing.T) {
 		"2026-01-02T03:04:05Z starting up\n":       ErrUnrecognized,
 		"We log time, level, message\nand more.\n": ErrUnrecognized,
 		"Each line has a\ntime, level, message\nand more.\n": ErrUnrecognized,
-		string(packed): errLayers,
 	} {
 		if _, err := tryRead(input, Options{}); !errors.Is(err, want) || !strings.HasPrefix(err.Error(), "dir/in: ") {
 			t.Errorf("%q: got %v, want %v", input, err, want)
@@ -127,13 +126,17 @@ func TestUnusableInput(t *testing.T) {
 	}
 }
 
+func TestLayerLimit(t *testing.T) {
+	_, err := tryRead(gzipOf(gzipOf(gzipOf(gzipOf(samples()["jsonl"])))), Options{})
+	equal(t, fmt.Sprint(err), "dir/in: it is compressed more than 3 times over")
+}
+
 func TestExpansionLimit(t *testing.T) {
 	// Zeros after a batch are empty batches, so only the limit can stop this.
 	bomb := append(zstdOf(framed(samples()["otlp-proto"], nil)), zstdOf([]byte{0x7F, 0, 0, 0})...)
 	bomb = append(bomb, bytes.Repeat(zstdOf(make([]byte, 8<<20)), 128)...)
-	if _, err := tryRead(bomb, Options{}); !errors.Is(err, errExpansion) {
-		t.Fatalf("got %v", err)
-	}
+	_, err := tryRead(bomb, Options{})
+	contains(t, err, "it unpacks to more than 1000 times its size")
 }
 
 func TestReadErrorIsNotDamage(t *testing.T) {
@@ -180,7 +183,7 @@ func TestProblemsAreCappedButCounted(t *testing.T) {
 		equal(t, p.Skipped, true)
 		total += p.Count
 	}
-	equal(t, []int{len(r.Logs), len(r.Problems), total}, []int{500, listedProblems + 1, 500})
+	equal(t, []int{len(r.Logs), len(r.Problems), total}, []int{500, 101, 500})
 }
 
 func TestValidate(t *testing.T) {
@@ -195,7 +198,7 @@ func TestValidate(t *testing.T) {
 		"lookahead":             {Pattern: `(?<host>a(?=b))(?<clock>b)(?<event>c)`},
 		"invalid delimiter":     {Delimiter: `[`},
 		"empty text":            {Delimiter: `=*`},
-		"not jsonl":             {Format: "jsonl", Pattern: eventFirstPattern},
+		"not jsonl":             {Format: "jsonl", Pattern: shiVizDefault},
 	} {
 		contains(t, options.Validate(), message)
 	}

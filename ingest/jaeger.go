@@ -12,7 +12,7 @@ import (
 	"github.com/causal/causal/event"
 )
 
-func isJaeger(head []byte, _ Options) bool {
+func isJaeger(head []byte, _ readOptions) bool {
 	return anyDocument(head, func(c *cursor) bool { return hasJaegerSpan(c, true) })
 }
 
@@ -40,7 +40,7 @@ func hasJaegerSpan(c *cursor, outermost bool) bool {
 	return false
 }
 
-func readJaeger(p *pipeline, in *bufio.Reader, _ Options) error {
+func readJaeger(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	return readJSON(p, in, cutList("data"), func(w *worker, c *cursor) func() {
 		d := &jaeger{jsonWorker: jsonWorker{w, c}, processes: map[string]*event.Resource{}}
 		return func() { d.trace(true) }

@@ -46,15 +46,6 @@ func betweenDocuments(text []byte) cut {
 	}
 }
 
-// lastLineBreak is bytes.LastIndexByte, which is slow on long lines.
-func lastLineBreak(text []byte) int {
-	const block = 1024
-	for len(text) > block && bytes.IndexByte(text[len(text)-block:], '\n') < 0 {
-		text = text[:len(text)-block]
-	}
-	return bytes.LastIndexByte(text, '\n')
-}
-
 // documents yields each document with its offset. Documents that share a line
 // come as one.
 func documents(text []byte) iter.Seq2[int, []byte] {
@@ -126,7 +117,7 @@ func cutList(keys ...string) func(text []byte) cut {
 			if wrappers == 2 || !c.take('{') || !c.readKey() {
 				return cut{}
 			}
-			if roleOf(c.key, c.next()) != wrapper && !slices.Contains(keys, string(c.key)) {
+			if !isWrapper(c.key, c.next()) && !slices.Contains(keys, string(c.key)) {
 				return cut{}
 			}
 			end.closing, end.opening = end.closing+"}", fmt.Sprintf("%s{%q:", end.opening, c.key)
@@ -137,4 +128,26 @@ func cutList(keys ...string) func(text []byte) cut {
 		}
 		return end
 	}
+}
+
+// hasKeys stops as soon as it has seen them all.
+func hasKeys(c *cursor, keys ...string) bool {
+	missing := 1<<len(keys) - 1
+	for key := range c.fields() {
+		for i := range keys {
+			if string(key) == keys[i] {
+				missing &^= 1 << i
+			}
+		}
+		if missing == 0 {
+			return true
+		}
+		c.skip()
+	}
+	return false
+}
+
+// isWrapper knows the objects that query APIs put around a document.
+func isWrapper(key []byte, value jx.Type) bool {
+	return value == jx.Object && (string(key) == "trace" || string(key) == "result")
 }

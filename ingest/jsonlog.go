@@ -11,16 +11,25 @@ import (
 	"github.com/causal/causal/event"
 )
 
-func isJSONLog(head []byte, options Options) bool {
+// maxKeyPrefix limits the dotted keys above a log's nested field, as
+// docs/inputs.md states.
+const maxKeyPrefix = 1 << 10
+
+func isJSONLog(head []byte, options readOptions) bool {
+	return !hasStamp(head) && anyDocument(head, newJSONProbe(options))
+}
+
+// newJSONProbe makes a test of whether the object at a cursor is a log record.
+func newJSONProbe(options readOptions) func(c *cursor) bool {
 	b := newProbe(options)
-	return !hasStamp(head) && anyDocument(head, func(c *cursor) bool {
+	return func(c *cursor) bool {
 		b.reset()
 		b.addObject(c)
 		return looksLikeLog(b.fields)
-	})
+	}
 }
 
-func readJSONLog(p *pipeline, in *bufio.Reader, _ Options) error {
+func readJSONLog(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
 		b := &logBuilder{worker: w}
 		return func() { b.jsonRecord(c, b.nextSource(c.line())) }
@@ -32,7 +41,7 @@ func (b *logBuilder) jsonRecord(c *cursor, source event.Source) {
 	b.reset()
 	switch isSpan := b.addObject(c); {
 	case isSpan:
-		jsonWorker{b.worker, c}.consoleSpan(source)
+		addConsoleSpan(b.worker, c, source)
 	case c.err != nil:
 	case c.fault != "":
 		b.report(codeDamaged, source, c.fault)
@@ -93,4 +102,12 @@ func (b *logBuilder) flatten(c *cursor, depth int) {
 			b.flatten(c, depth+1)
 		}
 	}
+}
+
+// readConsole reads a console exporter's spans, and the log lines between them.
+func readConsole(p *pipeline, in *bufio.Reader, _ readOptions) error {
+	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
+		b := &logBuilder{worker: w, amongSpans: true}
+		return func() { b.jsonRecord(c, b.nextSource(c.line())) }
+	})
 }

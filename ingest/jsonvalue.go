@@ -3,6 +3,8 @@ package ingest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -10,6 +12,14 @@ import (
 
 	"github.com/causal/causal/event"
 )
+
+// maxValueDepth limits the arrays and objects within one value, as
+// docs/inputs.md states.
+const maxValueDepth = 64
+
+var tooDeepMessage = fmt.Sprintf("a value is nested deeper than the limit of %d levels", maxValueDepth)
+
+var nullText = []byte("null")
 
 // value reads any JSON value as an attribute's.
 func (c *cursor) value() (event.Type, []byte) {
@@ -97,47 +107,27 @@ func (c *cursor) plainAttributes(into *event.AttrsBuilder) {
 	}
 }
 
-// A jsonWorker is what the decoders of JSON formats have in common.
-type jsonWorker struct {
-	*worker
-	c *cursor
-}
-
-func (d jsonWorker) here() event.Source { return event.Source{File: d.file, Line: uint32(d.c.line())} }
-
-// isolate sets aside the fault so far, and returns it for restoring, so that a
-// part's fault is told from that of the whole.
-func (d jsonWorker) isolate() (outer string) {
-	outer, d.c.fault = d.c.fault, ""
-	return outer
-}
-
-// endSpan adds a span or reports its fault, and restores the outer one. A span
-// within which the JSON breaks is left for the report on its document.
-func (d jsonWorker) endSpan(span *event.Span, outer string) (added bool) {
-	before := len(d.Spans)
-	if d.c.err == nil {
-		d.addSpan(span, d.c.fault)
+// microseconds reads a time or a duration as nanoseconds. Null gives NoTime.
+func (c *cursor) microseconds() int64 {
+	if c.next() == jx.Null {
+		c.skip()
+		return event.NoTime
 	}
-	d.attrs.Reset()
-	d.c.fault = outer
-	return len(d.Spans) > before
+	n := c.integer()
+	if n > math.MaxInt64/1000 || n < -math.MaxInt64/1000 {
+		c.faultf("%.40q is %d, which is too large for microseconds", c.key, n)
+	}
+	return n * 1000
 }
 
-// cachedResource reads the next value as a resource. Unless the same text came
-// before, decode has to add its attributes to subAttrs. Null gives nil.
-func (d jsonWorker) cachedResource(decode func(c *cursor)) *event.Resource {
-	raw := d.c.raw()
-	if d.c.err != nil || bytes.Equal(raw, nullText) {
-		return nil
+// endOf is NoTime unless both the start and the duration are known.
+func (c *cursor) endOf(start, duration int64) int64 {
+	if start == event.NoTime || duration == event.NoTime {
+		return event.NoTime
 	}
-	return d.resource(raw, func() (event.Attrs, bool) {
-		inner := &cursor{}
-		inner.reset(raw, 0)
-		inner.key = d.c.key
-		if decode(inner); inner.fault != "" {
-			d.c.faultf("%s", inner.fault)
-		}
-		return d.subAttrs.Build(), inner.err == nil && inner.fault == ""
-	})
+	end := start + duration
+	if end > start != (duration > 0) {
+		c.faultf("its end is out of range")
+	}
+	return end
 }

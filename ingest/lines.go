@@ -5,16 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"iter"
-
-	"github.com/causal/causal/event"
 )
-
-const byteOrderMark = "\uFEFF"
-
-// trimLine also drops the mark that joining two files leaves within the result.
-func trimLine(line []byte) []byte {
-	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
-}
 
 // firstLines yields, trimmed, the lines that a recogniser has to judge by.
 func firstLines(head []byte) iter.Seq[[]byte] {
@@ -50,10 +41,6 @@ func readLines(p *pipeline, in *bufio.Reader, findCut func([]byte) cut, newDecod
 
 func afterLastLine(text []byte) cut { return cut{at: lastLineBreak(text) + 1} }
 
-func readLogfmt(p *pipeline, in *bufio.Reader, _ Options) error {
-	return readLines(p, in, afterLastLine, func(b *logBuilder) func([]byte, int) { return b.bareLine })
-}
-
 // bareLine reads a line of logfmt or JSON. Programs often mix the two.
 func (b *logBuilder) bareLine(line []byte, number int) {
 	if line = bytes.TrimSpace(line); len(line) == 0 {
@@ -74,18 +61,4 @@ func (b *logBuilder) bareLine(line []byte, number int) {
 	default:
 		b.build(b.nextSource(number))
 	}
-}
-
-// passOver counts a line of text, such as a banner or a stack trace, that is no
-// record. Lines with no record between them make one problem.
-func (w *worker) passOver(number int, line []byte) {
-	if line = trimLine(line); len(line) == 0 {
-		return
-	}
-	if last := len(w.Problems) - 1; last >= 0 && w.Problems[last].Code == codeUnmatched && w.passedAt == w.numbered {
-		w.Problems[last].Count++
-		return
-	}
-	w.passedAt = w.numbered
-	w.report(codeUnmatched, event.Source{File: w.file, Line: uint32(number)}, "text that is part of no record: "+quote(line))
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/causal/causal/event"
 )
 
-const keyServiceName = "service.name"
-
 type logField struct {
 	*fieldRole
 	valueType event.Type
@@ -60,8 +58,8 @@ type logBuilder struct {
 }
 
 // newProbe makes a builder for a recogniser.
-func newProbe(options Options) *logBuilder {
-	return &logBuilder{worker: newWorker(newSettings("", options), &resourceTable{})}
+func newProbe(options readOptions) *logBuilder {
+	return &logBuilder{worker: newProbeWorker(options)}
 }
 
 func (b *logBuilder) role(key []byte) *fieldRole {

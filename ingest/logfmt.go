@@ -1,13 +1,14 @@
 package ingest
 
 import (
+	"bufio"
 	"bytes"
 	"strconv"
 
 	"github.com/causal/causal/event"
 )
 
-func isLogfmt(head []byte, options Options) bool {
+func isLogfmt(head []byte, options readOptions) bool {
 	b, votes := newProbe(options), 0
 	for line := range firstLines(head) {
 		if b.reset(); line[0] == '{' {
@@ -114,4 +115,8 @@ func unescape(quoted []byte) []byte {
 		return plain
 	}
 	return quoted[1 : len(quoted)-1]
+}
+
+func readLogfmt(p *pipeline, in *bufio.Reader, _ readOptions) error {
+	return readLines(p, in, afterLastLine, func(b *logBuilder) func([]byte, int) { return b.bareLine })
 }

@@ -74,8 +74,8 @@ var (
 	}
 )
 
-// FieldMeanings lists the keys of Options.Fields.
-func FieldMeanings() []string {
+// fieldMeanings lists the keys of Options.Fields.
+func fieldMeanings() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(mappedMeanings)), maps.Keys(mappedAttributes))))
 }
 
@@ -83,8 +83,8 @@ func validateFields(fields map[string]string) error {
 	taken := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		key := foldKey(fields[name])
-		if !slices.Contains(FieldMeanings(), name) {
-			return fmt.Errorf("a field cannot be mapped to %q: use one of %s", name, strings.Join(FieldMeanings(), ", "))
+		if !slices.Contains(fieldMeanings(), name) {
+			return fmt.Errorf("a field cannot be mapped to %q: use one of %s", name, strings.Join(fieldMeanings(), ", "))
 		} else if other := taken[key]; other != "" && key != "" {
 			return fmt.Errorf("the field %q cannot be both %s and %s", fields[name], other, name)
 		}

@@ -1,17 +1,12 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/rig/proptest"
 )
 
 func describe(log event.Log) string {
@@ -96,9 +91,9 @@ func TestLogLayouts(t *testing.T) {
 		"appended, first":  {appended, Options{Execution: 1}, "x@3", ""},
 		"appended, second": {appended, Options{Execution: 2}, "y@7", ""},
 		"own delimiter":    {a1 + "x\n--\n" + a1 + "y\n", Options{Delimiter: "^--$", Execution: 2}, "y@4", ""},
-		"header":           {goVectorPatterns[0] + "\n\n" + a1 + "x\n", Options{}, "x@3", ""},
-		"header, one line": {goVectorPatterns[0] + "\n" + a1 + "x\n", Options{}, "x@2", ""},
-		"header overruled": {eventFirstPattern + "\n\na {\"a\":1} x\n", Options{Pattern: ownPattern}, "x@3", ""},
+		"header":           {goVectorHeader + "\n\n" + a1 + "x\n", Options{}, "x@3", ""},
+		"header, one line": {goVectorHeader + "\n" + a1 + "x\n", Options{}, "x@2", ""},
+		"header overruled": {shiVizDefault + "\n\na {\"a\":1} x\n", Options{Pattern: ownPattern}, "x@3", ""},
 		"header delimiter": {ownPattern + "\n--\nnote\n--\na {\"a\":1} x--\n--\nnoise\na {\"a\":1} y\n", Options{Execution: 2}, "y@8", "unmatched-text@3*1 unmatched-text@7*1"},
 		"escaped clock":    {`a {\"a\":1} x`, Options{Pattern: ownPattern}, "x@1", ""},
 		"anchors":          {`a {"a":1};b {"b":1};`, Options{Pattern: `^(?<host>\w) (?<clock>{.*?})(?<event>;)`}, ";@1", "unmatched-text@1*1"},
@@ -133,37 +128,19 @@ func TestClockLogErrors(t *testing.T) {
 	contains(t, err, "dir/in", "line 1", `"alice"`)
 	_, err = tryRead("a {\"a\":1}\nx\n", Options{Execution: 2})
 	contains(t, err, "no execution 2: the log has 1")
-	_, err = tryRead("hello", Options{Pattern: eventFirstPattern})
+	_, err = tryRead("hello", Options{Pattern: shiVizDefault})
 	contains(t, err, "the pattern matches nothing")
 	_, err = tryRead(strings.Repeat("x\na {\"a\":1}\n", headSize/8), Options{})
-	equal(t, errors.Is(err, errLayout), true)
+	contains(t, err, "cannot tell whether each message follows its clock or precedes it")
 }
 
 func TestPatternLeavesOTLPAlone(t *testing.T) {
-	equal(t, readClean(t, batchJSON(spanJSON("a")), Options{Pattern: eventFirstPattern}).format, "otlp-json")
-}
-
-// Searching a few lines at a time must find what one search of the whole does.
-func TestFindMatchesPackageRegexp(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"", "a", "b*", ".*", ".+?", `\n`, `\n?`, `\s`, `\s*`, "[^a]", "^", "$", `\b`, `(?:a\n){2}`, `a|\n\nb`, "é"})
-	proptest.Check(t, func(t *rapid.T) {
-		source := fmt.Sprintf("(?<host>%s)(?<clock>%s)[ab](?<event>%s)", piece.Draw(t, "host"), piece.Draw(t, "clock"), piece.Draw(t, "event"))
-		text := []byte("\n" + rapid.StringOfN(rapid.RuneFrom([]rune("ab é\n\n")), 20, 80, -1).Draw(t, "text"))
-		var got [][]int
-		pattern := must(compilePattern(source))
-		for match := pattern.find(text, 1); match != nil; match = pattern.find(text, match[1]) {
-			got = append(got, slices.Clone(match))
-			for i := range match {
-				got[len(got)-1][i]--
-			}
-		}
-		equal(t, got, regexp.MustCompile("(?m)"+source).FindAllSubmatchIndex(text[1:], -1))
-	})
+	equal(t, readClean(t, batchJSON(spanJSON("a")), Options{Pattern: shiVizDefault}).format, "otlp-json")
 }
 
 func TestGoVectorPathMatchesItsPattern(t *testing.T) {
 	log := generateClockLog(3000, func(host, clock string, i int) string { return fmt.Sprintf("%s %s\nsent {%d}\n", host, clock, i) })
-	quick, slow := readClean(t, log, Options{}), readClean(t, log, Options{Pattern: "^" + goVectorPatterns[0]})
+	quick, slow := readClean(t, log, Options{}), readClean(t, log, Options{Pattern: "^" + goVectorHeader})
 	equal(t, quick.digests(), slow.digests())
 	equal(t, []event.Source{quick.Logs[2999].Source, slow.Logs[2999].Source}, slices.Repeat([]event.Source{{File: "dir/in", Line: 5999, Record: 3000}}, 2))
 }

@@ -20,28 +20,6 @@ func (c calendar) parseTime(text []byte, unit time.Duration) (int64, doubt) {
 	return c.parse(string(text))
 }
 
-// reportDoubt names the cause and the flag that settles it.
-func (w *worker) reportDoubt(doubt doubt, text []byte, source event.Source) {
-	code, message := codeTime, ""
-	switch doubt {
-	case sure:
-		return
-	case noZone:
-		code, message = codeZone, "has no time zone and was read as UTC; --time-zone names another"
-	case repeatedHour:
-		code, message = codeZone, "falls where the zone's clocks changed, and may be an hour off; --time-zone also takes an offset such as +01:00"
-	case dateOrder:
-		code, message = codeDate, "does not show which number is the day, so its record has none; give --date-order dmy, mdy or ymd"
-	case rounded:
-		message = "has lost its seconds, perhaps in a spreadsheet, so its record has none"
-	case countsDays:
-		message = "seems to be a spreadsheet's count of days, so its record has none; format the column as a date and time"
-	case unreadable:
-		message = "is not a date with a time of day or an epoch time, so its record has none"
-	}
-	w.report(code, source, "the time "+quote(text)+" "+message)
-}
-
 // epochUnit tells the unit of an epoch time by its size. That is right for the
 // years 1973 to 2262.
 func epochUnit(text []byte) time.Duration {

@@ -49,3 +49,5 @@ func isPlainNumber(text []byte) bool {
 	_, ok := parseDigits(text)
 	return ok && (text[0] != '0' || len(text) == 1)
 }
+
+func appendFloat(text []byte, f float64) []byte { return strconv.AppendFloat(text, f, 'g', -1, 64) }

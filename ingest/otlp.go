@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"strconv"
 
@@ -14,40 +13,6 @@ import (
 // This file holds what OTLP's two encodings share, so that both give the same
 // records to the byte.
 
-const otherSignalMessage = "metrics or profiles were left out: only traces and logs are read"
-
-var tooDeepMessage = fmt.Sprintf("a value is nested deeper than the limit of %d levels", maxValueDepth)
-
-func otlpTime(nanoseconds int64) int64 {
-	if nanoseconds == 0 {
-		return event.NoTime
-	}
-	return nanoseconds
-}
-
-// knownEnum turns numbers that a later OTLP may define into the zero value.
-func knownEnum[T ~uint8](n int64, last T) T {
-	if n < 0 || n > int64(last) {
-		return 0
-	}
-	return T(n)
-}
-
-// addSpan adds a decoded span, or reports its fault.
-func (w *worker) addSpan(span *event.Span, fault string) {
-	span.Attrs = w.attrs.Build()
-	switch {
-	case fault != "":
-		w.report(codeDamaged, span.Source, "span: "+fault)
-	case span.Trace.IsZero():
-		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", span.Name))
-	case span.ID.IsZero():
-		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", span.Name))
-	default:
-		w.Spans = append(w.Spans, *span)
-	}
-}
-
 // otlpLog is a log record with the fields that event.Log folds into others.
 type otlpLog struct {
 	event.Log
@@ -55,10 +20,8 @@ type otlpLog struct {
 	eventName                string
 }
 
-var severityBands = [...]string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
-
 // addLog adds a decoded log record, or reports its fault.
-func (w *worker) addLog(log *otlpLog, fault string) {
+func addLog(w *worker, log *otlpLog, fault string) {
 	if log.eventName != "" {
 		w.attrs.Add("event.name", event.Value{Text: log.eventName})
 	}
@@ -73,25 +36,12 @@ func (w *worker) addLog(log *otlpLog, fault string) {
 	w.Logs = append(w.Logs, log.Log)
 }
 
-// dropGroup turns the records since m into one problem, when the resource or
-// scope that they belong to is damaged.
-func (w *worker) dropGroup(m mark, line int, message string) {
-	numbered := max(w.numbered, m.numbered+1)
-	w.undo(m)
-	w.report(codeDamaged, w.nextSource(line), message)
-	w.Problems[m.problems].Count, w.numbered = int(numbered-m.numbered), numbered
-}
-
-var nullText = []byte("null")
-
 func bodyText(valueType event.Type, text []byte) string {
 	if valueType == event.JSON && string(text) == "null" {
 		return ""
 	}
 	return string(text)
 }
-
-func appendFloat(text []byte, f float64) []byte { return strconv.AppendFloat(text, f, 'g', -1, 64) }
 
 // A nestedList writes an array or an object as plain JSON.
 type nestedList struct {

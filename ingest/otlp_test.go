@@ -127,14 +127,16 @@ func TestProtoDamageIsLocated(t *testing.T) {
 
 func TestLegacyProtoField(t *testing.T) {
 	message := tracesProto(generateTraces(0, 2))
-	_, group, _ := cutSized(message)
+	const scopes, legacyScopes = 2, 1000
+	group, _ := protowire.ConsumeBytes(message[1:])
 	var legacy []byte
 	for len(group) > 0 {
-		tag, value, rest := cutSized(group)
-		if group = rest; tag == tagScopes {
-			tag = tagLegacyScopes
+		number, wireType, n := protowire.ConsumeTag(group)
+		value, m := protowire.ConsumeBytes(group[n:])
+		if group = group[n+m:]; number == scopes {
+			number = legacyScopes
 		}
-		legacy = protowire.AppendBytes(protowire.AppendVarint(legacy, tag), value)
+		legacy = protowire.AppendBytes(protowire.AppendTag(legacy, number, wireType), value)
 	}
 	legacy = protowire.AppendBytes([]byte{message[0]}, legacy)
 	equal(t, readClean(t, legacy, Options{}).digests(), readClean(t, message, Options{}).digests())

@@ -30,15 +30,14 @@ func roleOf(key []byte, value jx.Type) role {
 		if value == jx.Array {
 			return resourceSet
 		}
-	case "trace", "result":
-		if value == jx.Object {
-			return wrapper
-		}
+	}
+	if isWrapper(key, value) {
+		return wrapper
 	}
 	return noRole
 }
 
-func isOTLPJSON(head []byte, _ Options) bool {
+func isOTLPJSON(head []byte, _ readOptions) bool {
 	return anyDocument(head, func(c *cursor) bool { return hasOTLPKey(c, true) })
 }
 
@@ -67,7 +66,7 @@ func hasOTLPKey(c *cursor, outermost bool) bool {
 	return false
 }
 
-func readOTLPJSON(p *pipeline, in *bufio.Reader, _ Options) error {
+func readOTLPJSON(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	// Logs stay whole: their batch identifies them.
 	return readJSON(p, in, cutList("resourceSpans", "resource_spans", "batches"), func(w *worker, c *cursor) func() {
 		return (&otlpJSON{jsonWorker{w, c}}).document
@@ -172,17 +171,6 @@ func (d *otlpJSON) resourceValue() *event.Resource {
 	})
 }
 
-func (d jsonWorker) scopeName() (name string) {
-	for key := range d.c.fields() {
-		if string(key) == "name" || string(key) == "Name" {
-			name = d.name(d.c.text())
-		} else {
-			d.c.skip()
-		}
-	}
-	return name
-}
-
 func (d *otlpJSON) scopeGroup() {
 	start, scope := d.mark(), ""
 	for key := range d.c.fields() {
@@ -204,28 +192,11 @@ func (d *otlpJSON) scopeGroup() {
 	d.setScope(start, scope)
 }
 
-var (
-	kindNames   = []string{"UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"}
-	statusNames = []string{"UNSET", "OK", "ERROR"}
-	// severityNames has the numbers of OTLP: TRACE is 1, TRACE2 is 2, and so on.
-	severityNames = func() []string {
-		names := []string{"UNSPECIFIED"}
-		for _, band := range severityBands {
-			names = append(names, band, band+"2", band+"3", band+"4")
-		}
-		return names
-	}()
-)
-
-// enum reads a number, or a name with or without its type's prefix.
-func (d jsonWorker) enum(names []string) int64 {
-	text := d.c.scalar()
-	if n, ok := parseInteger(text); ok || len(text) == 0 {
-		return n
+// severityNames has the numbers of OTLP: TRACE is 1, TRACE2 is 2, and so on.
+var severityNames = func() []string {
+	names := []string{"UNSPECIFIED"}
+	for _, band := range severityBands {
+		names = append(names, band, band+"2", band+"3", band+"4")
 	}
-	n := named(names, text)
-	if n < 0 {
-		d.c.faultf("%.40q has the unknown value %.40q", d.c.key, text)
-	}
-	return int64(n)
-}
+	return names
+}()

@@ -56,20 +56,6 @@ func (d *otlpJSON) time() int64 {
 	return n
 }
 
-// status also knows the keys of the console exporters.
-func (d jsonWorker) status(span *event.Span) {
-	for key := range d.c.fields() {
-		switch string(key) {
-		case "code", "Code", "status_code":
-			span.Status = knownEnum(d.enum(statusNames), event.StatusError)
-		case "message", "Description", "description":
-			span.StatusMessage = d.name(d.c.text())
-		default:
-			d.c.skip()
-		}
-	}
-}
-
 func (d *otlpJSON) spanEvent() event.SpanEvent {
 	e := event.SpanEvent{Time: event.NoTime}
 	for key := range d.c.fields() {
@@ -133,7 +119,7 @@ func (d *otlpJSON) log() {
 		}
 	}
 	if log.Source = d.nextSource(line); c.err == nil {
-		d.addLog(&log, c.fault)
+		addLog(d.worker, &log, c.fault)
 	}
 	d.attrs.Reset()
 	c.fault = outer

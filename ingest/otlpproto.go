@@ -25,7 +25,7 @@ const (
 	tagLegacyScopes = 1000*field + sized
 )
 
-func isOTLPProto(head []byte, _ Options) bool { return isFramedProto(head) || isBareProto(head) }
+func isOTLPProto(head []byte, _ readOptions) bool { return isFramedProto(head) || isBareProto(head) }
 
 func isFramedProto(head []byte) bool {
 	for len(head) > frameHeader && binary.BigEndian.Uint32(head) == 0 {
@@ -100,7 +100,7 @@ func (d protoDamage) Error() string { return string(d) }
 
 const errProtoCut = protoDamage("the protobuf message is cut off")
 
-func readOTLPProto(p *pipeline, in *bufio.Reader, _ Options) error {
+func readOTLPProto(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	s := &protoSplitter{p: p, in: in}
 	var err error
 	if head := peek(in); !isFramedProto(head) && len(head) > 0 && uint64(head[0]) == tagResources {

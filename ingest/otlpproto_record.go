@@ -247,7 +247,7 @@ func (d *otlpProto) log(message []byte) {
 			log.eventName = d.name(f.bytes)
 		}
 	}
-	d.addLog(&log, d.fault)
+	addLog(d.worker, &log, d.fault)
 }
 
 func (d *otlpProto) keyValue(message []byte, depth int) (key []byte, valueType event.Type, text []byte) {

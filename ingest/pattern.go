@@ -159,3 +159,23 @@ func (p *pattern) fill(parts [][]byte, text []byte, match []int) {
 		}
 	}
 }
+
+// validateExpressions reports what is wrong with a pattern or a delimiter. Either
+// may be empty.
+func validateExpressions(pattern, delimiter string) error {
+	if pattern != "" {
+		if _, err := compilePattern(pattern); err != nil {
+			return err
+		}
+	}
+	if delimiter != "" {
+		re, err := compileRegexp("delimiter", delimiter)
+		if err != nil {
+			return err
+		}
+		if re.MatchString("a") && re.FindString("a") == "" {
+			return errors.New("the delimiter matches empty text, so it would split every line")
+		}
+	}
+	return nil
+}

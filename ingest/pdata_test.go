@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -268,6 +269,6 @@ func TestLargeInputsMatchPdata(t *testing.T) {
 
 func TestRealSpansMatchPdata(t *testing.T) {
 	packed := corpusFile(t, "otlp-proto/hipstershop-traces.pb.zst")
-	message := must(must(newZstd(nil)).DecodeAll(packed, nil))[frameHeader:]
+	message := must(must(zstd.NewReader(nil)).DecodeAll(packed, nil))[frameHeader:]
 	checkSpans(t, packed, must((&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(message)))
 }

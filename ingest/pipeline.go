@@ -11,22 +11,6 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// The codes of the problems that readers report.
-const (
-	codeDamaged    = "damaged-record"
-	codeUnmatched  = "unmatched-text"
-	codeSignal     = "other-signal"
-	codePartial    = "partial-trace"
-	codeExecutions = "other-executions"
-	codeTime       = "unreadable-time"
-	codeZone       = "time-without-zone"
-	codeDate       = "ambiguous-date"
-	codeAdjusted   = "adjusted-time"
-	codeID         = "unreadable-id"
-	codeMessage    = "broken-message"
-	codeField      = "missing-field"
-)
-
 // A pipeline decodes the chunks of one file on several cores and emits the
 // results in order. Only the goroutine that called Read uses its methods.
 type pipeline struct {
@@ -51,7 +35,7 @@ type pipeline struct {
 	firstFault string
 }
 
-func newPipeline(ctx context.Context, file string, options Options, emit func(*event.Batch) error) *pipeline {
+func newPipeline(ctx context.Context, file string, options readOptions, emit func(*event.Batch) error) *pipeline {
 	// One goroutine reads the file, and it cannot feed more workers than this.
 	const mostWorkers = 8
 	p := &pipeline{settings: newSettings(file, options), ctx: ctx, emit: emit, unmet: maps.Clone(options.Fields)}
@@ -194,42 +178,9 @@ func (p *pipeline) finish(err error) error {
 	case err == nil && p.anyRecord:
 		return nil
 	case err == nil && p.firstFault != "":
-		return fmt.Errorf("%s: %w (%s)", p.file, ErrNoRecords, p.firstFault)
+		return fmt.Errorf("%s: %w (%s)", p.file, errNoRecords, p.firstFault)
 	case err == nil:
-		err = ErrNoRecords
+		err = errNoRecords
 	}
 	return fmt.Errorf("%s: %w", p.file, err)
-}
-
-func newProblem(code string, source event.Source, message string) event.Problem {
-	return event.Problem{Code: code, Message: message, Source: source, Count: 1, Skipped: code == codeDamaged}
-}
-
-// A problemCap lets through the first listedProblems of each code whose every
-// place matters, and sums all others into one for each code.
-type problemCap struct {
-	listed   map[string]int
-	overflow []event.Problem
-}
-
-func (c *problemCap) admit(problem event.Problem) bool {
-	if c.listed == nil {
-		c.listed = map[string]int{}
-	}
-	listable := problem.Code == codeDamaged || problem.Code == codeUnmatched
-	if listable && c.listed[problem.Code] < listedProblems {
-		c.listed[problem.Code]++
-		return true
-	}
-	for i := range c.overflow {
-		if c.overflow[i].Code == problem.Code {
-			c.overflow[i].Count += problem.Count
-			return false
-		}
-	}
-	if listable {
-		problem.Message += " (later ones are counted here, not listed)"
-	}
-	c.overflow = append(c.overflow, problem)
-	return false
 }

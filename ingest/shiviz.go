@@ -21,7 +21,7 @@ var shiVizHeader = regexp.MustCompile(`\A\s*[^\n]*\(\?P?<(?:host|clock|event)>`)
 
 // isShiViz leaves a log to the other readers if the pattern matches nothing in
 // it, so that one folder may hold both kinds.
-func isShiViz(head []byte, options Options) bool {
+func isShiViz(head []byte, options readOptions) bool {
 	return hasHeader(head) || options.Pattern != "" && firstMatch(options.Pattern, head) >= 0
 }
 
@@ -31,7 +31,7 @@ func hasHeader(head []byte) bool {
 	return shiVizHeader.Match(head) && !bytes.HasPrefix(bytes.TrimSpace(head), []byte(`{"`))
 }
 
-func readShiViz(p *pipeline, in *bufio.Reader, options Options) error {
+func readShiViz(p *pipeline, in *bufio.Reader, options readOptions) error {
 	line := 1
 	if head := peek(in); hasHeader(head) {
 		pattern, rest, _ := bytes.Cut(bytes.TrimLeft(head, " \t\r\n"), newline)
@@ -43,7 +43,7 @@ func readShiViz(p *pipeline, in *bufio.Reader, options Options) error {
 		if delimiter = bytes.TrimSpace(delimiter); len(delimiter) > 0 {
 			options.Delimiter = cmp.Or(options.Delimiter, "^(?:"+string(delimiter)+")$")
 		}
-		if err := options.validateExpressions(); err != nil {
+		if err := validateExpressions(options.Pattern, options.Delimiter); err != nil {
 			return fmt.Errorf("header: %w", err)
 		}
 		header := head[:len(head)-len(log)]
@@ -79,15 +79,8 @@ func firstMatch(source string, text []byte) int {
 	return -1
 }
 
-func normalizeLines(text []byte) []byte {
-	if bytes.IndexByte(text, '\r') < 0 {
-		return text
-	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), newline)
-}
-
 // scanPattern holds the whole log in memory, since a match may be of any length.
-func scanPattern(p *pipeline, in io.Reader, options Options, firstLine int) error {
+func scanPattern(p *pipeline, in io.Reader, options readOptions, firstLine int) error {
 	pattern, err := compilePattern(options.Pattern)
 	if err != nil {
 		return err
@@ -119,7 +112,7 @@ func scanPattern(p *pipeline, in io.Reader, options Options, firstLine int) erro
 		return err
 	}
 	if s.executions == 0 {
-		return fmt.Errorf("%w: the pattern matches nothing", ErrNoRecords)
+		return fmt.Errorf("%w: the pattern matches nothing", errNoRecords)
 	}
 	return s.finish()
 }

@@ -16,7 +16,7 @@ var vagueKey = regexp.MustCompile(`(?:[hH]ost|HOST|[pP]od|POD)\\*"* ?[=:]`)
 
 // sporadicKeys reads the head on trial, and gives the vagueKeys that more than
 // a tenth of its records lack.
-func sporadicKeys(p *pipeline, f format, head []byte, options Options) (keys []string) {
+func sporadicKeys(p *pipeline, read func(*pipeline, *bufio.Reader, readOptions) error, head []byte, options readOptions) (keys []string) {
 	// The expression has no literal prefix, and takes longer than reading a small file does.
 	if lower := bytes.ToLower(head); !bytes.Contains(lower, []byte("host")) && !bytes.Contains(lower, []byte("pod")) || !vagueKey.Match(head) {
 		return nil
@@ -34,7 +34,7 @@ func sporadicKeys(p *pipeline, f format, head []byte, options Options) (keys []s
 		return nil
 	})
 	// The real reading will meet any error again.
-	_ = trial.finish(f.read(trial, bufio.NewReaderSize(bytes.NewReader(head), headSize), options))
+	_ = trial.finish(read(trial, bufio.NewReaderSize(bytes.NewReader(head), headSize), options))
 	for key := range vagueKeys {
 		if 10*having[key] < 9*records {
 			keys = append(keys, key)

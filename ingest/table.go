@@ -10,13 +10,13 @@ import (
 	"github.com/causal/causal/event"
 )
 
-func readTable(p *pipeline, in *bufio.Reader, options Options) error {
+func readTable(p *pipeline, in *bufio.Reader, options readOptions) error {
 	t := findTable(peek(in), options)
 	if t.known == 0 {
-		return fmt.Errorf("%w: no row names a log's columns, such as time and message; --field MEANING=COLUMN maps other names", ErrUnrecognized)
+		return fmt.Errorf("%w: no row names a log's columns, such as time and message; --field MEANING=COLUMN maps other names", errUnrecognized)
 	}
 	if t.hasColumn("parentspanid", "parentid") && t.hasColumn("duration", "durationms", "durationnano", "endtime", "endtimeunixnano") {
-		return fmt.Errorf("%w: it is a table of spans, and only logs are read from tables; export it as OTLP, Jaeger or Zipkin JSON", ErrUnrecognized)
+		return fmt.Errorf("%w: it is a table of spans, and only logs are read from tables; export it as OTLP, Jaeger or Zipkin JSON", errUnrecognized)
 	}
 	for i := range t.header {
 		t.header[i] = bytes.Clone(t.header[i])

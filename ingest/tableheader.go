@@ -19,7 +19,7 @@ const titleLines = 50
 
 // findTable takes the first row that names at least two of a log's fields,
 // under the separator that makes it name the most.
-func findTable(head []byte, options Options) (best table) {
+func findTable(head []byte, options readOptions) (best table) {
 	start, number := 0, 0
 	for line := range bytes.Lines(head) {
 		if number++; number > titleLines || best.known > 0 || bytes.IndexByte(line, 0) >= 0 {
@@ -81,7 +81,7 @@ func (t *table) overflows(cells [][]byte) bool {
 	return len(cells) > len(t.header) && slices.ContainsFunc(cells[len(t.header):], isFilled)
 }
 
-func isTable(head []byte, options Options) bool {
+func isTable(head []byte, options readOptions) bool {
 	t := findTable(head, options)
 	// A row within another kind of log is no header.
 	return t.known > 0 && !isJSONLog(head[:t.start], options) && !hasStamp(head)

@@ -1,53 +1,54 @@
 package ingest
 
 import (
-	"bytes"
-	"math"
-	"slices"
 	"strings"
-
-	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
 )
 
-// This file holds what Jaeger and Zipkin share: times in microseconds, and tags
-// that stand for the fields of an OpenTelemetry span.
+// This file reads the fields of a span that several JSON formats spell alike.
 
-// microseconds reads a time or a duration as nanoseconds. Null gives NoTime.
-func (c *cursor) microseconds() int64 {
-	if c.next() == jx.Null {
-		c.skip()
-		return event.NoTime
+// enum reads a number, or a name with or without its type's prefix.
+func (d jsonWorker) enum(names []string) int64 {
+	text := d.c.scalar()
+	if n, ok := parseInteger(text); ok || len(text) == 0 {
+		return n
 	}
-	n := c.integer()
-	if n > math.MaxInt64/1000 || n < -math.MaxInt64/1000 {
-		c.faultf("%.40q is %d, which is too large for microseconds", c.key, n)
+	n := named(names, text)
+	if n < 0 {
+		d.c.faultf("%.40q has the unknown value %.40q", d.c.key, text)
 	}
-	return n * 1000
+	return int64(n)
 }
 
-// endOf is NoTime unless both the start and the duration are known.
-func (c *cursor) endOf(start, duration int64) int64 {
-	if start == event.NoTime || duration == event.NoTime {
-		return event.NoTime
+func (d jsonWorker) scopeName() (name string) {
+	for key := range d.c.fields() {
+		if string(key) == "name" || string(key) == "Name" {
+			name = d.name(d.c.text())
+		} else {
+			d.c.skip()
+		}
 	}
-	end := start + duration
-	if end > start != (duration > 0) {
-		c.faultf("its end is out of range")
-	}
-	return end
+	return name
 }
 
-// named finds an enum's value by its name, in any letter case and after any
-// prefix such as SPAN_KIND_ or SpanKind. It gives -1 for an unknown one.
-func named(names []string, text []byte) int {
-	name := text[bytes.LastIndexAny(text, "_.")+1:]
-	return slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, string(name)) })
+// status also knows the keys of the console exporters.
+func (d jsonWorker) status(span *event.Span) {
+	for key := range d.c.fields() {
+		switch string(key) {
+		case "code", "Code", "status_code":
+			span.Status = knownEnum(d.enum(statusNames), event.StatusError)
+		case "message", "Description", "description":
+			span.StatusMessage = d.name(d.c.text())
+		default:
+			d.c.skip()
+		}
+	}
 }
 
-// takeTag sets the field that a tag stands for, and reports whether there is one.
-func (w *worker) takeTag(span *event.Span, key, text []byte) bool {
+// takeTag sets the field that a tag of Jaeger or Zipkin stands for, and reports
+// whether there is one.
+func (d jsonWorker) takeTag(span *event.Span, key, text []byte) bool {
 	switch string(key) {
 	case "span.kind":
 		kind := named(kindNames, text)
@@ -60,16 +61,16 @@ func (w *worker) takeTag(span *event.Span, key, text []byte) bool {
 		span.Status = max(span.Status, knownEnum(int64(status), event.StatusError))
 		return status >= 0
 	case "otel.status_description":
-		span.StatusMessage = w.name(text)
+		span.StatusMessage = d.name(text)
 	case "error": // Zipkin puts the message here
 		if !strings.EqualFold(string(text), "false") {
 			span.Status = event.StatusError
 			if span.StatusMessage == "" && !strings.EqualFold(string(text), "true") {
-				span.StatusMessage = w.name(text)
+				span.StatusMessage = d.name(text)
 			}
 		}
 	case "otel.scope.name", "otel.library.name":
-		span.Scope = w.name(text)
+		span.Scope = d.name(text)
 	case "otel.scope.version", "otel.library.version", "w3c.tracestate":
 	default:
 		return false

@@ -1,9 +1,38 @@
 package ingest
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// openInput returns the input unpacked and decoded, and the head of that for
+// the recognisers. Damage to compressed data is reported to p.
+func openInput(p *pipeline, r io.Reader) (*bufio.Reader, []byte, error) {
+	unpacked, err := unpack(p, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Without a byte order mark, text and protobuf alike pass unchanged.
+	in := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), headSize)
+	head, err := in.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	if advice := packaging(head); advice != "" {
+		return nil, nil, fmt.Errorf("%w: %s", errUnrecognized, advice)
+	}
+	if hasBareReturns(head) {
+		in = bufio.NewReaderSize(returnReader{in}, headSize)
+		head = peek(in)
+	}
+	return in, head, nil
+}
 
 // hasBareReturns reports whether lines end in a carriage return alone. OTLP's
 // protobuf always has a line feed: that is the tag of its first field.

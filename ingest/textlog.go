@@ -29,12 +29,12 @@ func linePattern(source string) *regexp.Regexp {
 	return re
 }
 
-func isTextLog(head []byte, options Options) bool {
+func isTextLog(head []byte, options readOptions) bool {
 	return options.line != nil && options.line.Match(normalizeLines(head))
 }
 
 // readTextLog takes a line's named groups for the fields of a structured log.
-func readTextLog(p *pipeline, in *bufio.Reader, options Options) error {
+func readTextLog(p *pipeline, in *bufio.Reader, options readOptions) error {
 	var keys [][]byte
 	for _, name := range options.line.SubexpNames() {
 		if lower := strings.ToLower(name); lower == "message" {

@@ -54,7 +54,7 @@ func TestBinaryFileGetsNoAdviceForText(t *testing.T) {
 // FuzzPattern varies the expression as well as the text.
 func FuzzPattern(f *testing.F) {
 	f.Add(textPattern, "", textSample)
-	f.Add(eventFirstPattern, "^==.*", "x\na {\"a\":1}\n==\ny\na {\"a\":1}\n")
+	f.Add(shiVizDefault, "^==.*", "x\na {\"a\":1}\n==\ny\na {\"a\":1}\n")
 	f.Add(`(?<timestamp>\d*)(?<host>a)\u00e9?(?<clock>{.*?})(?<event>[^]*?);`, "", "1a{\"a\":1}x\ny;")
 	f.Fuzz(func(t *testing.T, pattern, delimiter, input string) {
 		checkAnyInput(t, []byte(input), Options{Pattern: pattern, Delimiter: delimiter})

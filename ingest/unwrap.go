@@ -29,7 +29,7 @@ func (b *logBuilder) unwrap(source event.Source) bool {
 		}
 		b.layer++
 		if added, isSpan := b.addLine(text); isSpan {
-			jsonWorker{b.worker, &cursor{data: text}}.consoleSpan(source)
+			addConsoleSpan(b.worker, &cursor{data: text}, source)
 			return false
 		} else if !added {
 			if bytes.HasPrefix(text, []byte(`{"`)) && !jx.Valid(text) {

@@ -1,13 +1,9 @@
 package ingest
 
 import (
-	"cmp"
-	"path/filepath"
+	"bytes"
+	"fmt"
 	"slices"
-	"strings"
-	"sync"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/causal/causal/event"
 )
@@ -38,24 +34,6 @@ type worker struct {
 	resources map[string]*event.Resource
 	shared    *resourceTable
 	described []byte // the attributes given to describe
-}
-
-// settings are what all workers know of one file. They do not change once a
-// chunk has been submitted.
-type settings struct {
-	file     string
-	filePath []byte
-	mapping  map[string]string
-	calendar calendar
-	// sporadic are the keys that lose their usual meaning in this file.
-	sporadic []string
-}
-
-func newSettings(file string, options Options) *settings {
-	return &settings{
-		file: file, filePath: []byte(filepath.ToSlash(cmp.Or(options.Path, file))),
-		mapping: options.Fields, calendar: calendar{options.Zone, strings.ToLower(options.DateOrder)},
-	}
 }
 
 func newWorker(s *settings, shared *resourceTable) *worker {
@@ -147,50 +125,44 @@ func (w *worker) name(text []byte) string {
 	return name
 }
 
-// resource returns the resource whose encoding is key, decoding it only the
-// first time. It returns nil if decode fails.
-func (w *worker) resource(key []byte, decode func() (event.Attrs, bool)) *event.Resource {
-	if resource, ok := w.resources[string(key)]; ok {
-		return resource
-	}
-	attrs, ok := decode()
-	if !ok {
-		return nil
-	}
-	resource := w.shared.intern(event.NewResource(attrs))
-	if len(w.resources) < cacheSize {
-		w.resources[string(key)] = resource
-	}
-	return resource
-}
-
-// describe adds to the next describedResource, unless text is empty.
-func (w *worker) describe(key string, text []byte) {
-	if len(text) > 0 {
-		w.described = protowire.AppendBytes(protowire.AppendString(w.described, key), text)
+// addSpan adds a decoded span, or reports its fault.
+func (w *worker) addSpan(span *event.Span, fault string) {
+	span.Attrs = w.attrs.Build()
+	switch {
+	case fault != "":
+		w.report(codeDamaged, span.Source, "span: "+fault)
+	case span.Trace.IsZero():
+		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", span.Name))
+	case span.ID.IsZero():
+		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", span.Name))
+	default:
+		w.Spans = append(w.Spans, *span)
 	}
 }
 
-// describedResource is for formats that spread a resource over each record.
-func (w *worker) describedResource() *event.Resource {
-	// The final zero keeps the key apart from those that are JSON.
-	pairs := append(w.described, 0)
-	w.described = pairs[:0]
-	return w.resource(pairs, func() (event.Attrs, bool) {
-		for rest := pairs; len(rest) > 1; {
-			key, n := protowire.ConsumeBytes(rest)
-			text, m := protowire.ConsumeBytes(rest[n:])
-			w.subAttrs.AddBytes(key, event.String, text)
-			rest = rest[n+m:]
-		}
-		return w.subAttrs.Build(), true
+// dropGroup turns the records since m into one problem, when the resource or
+// scope that they belong to is damaged.
+func (w *worker) dropGroup(m mark, line int, message string) {
+	numbered := max(w.numbered, m.numbered+1)
+	w.undo(m)
+	w.report(codeDamaged, w.nextSource(line), message)
+	w.Problems[m.problems].Count, w.numbered = int(numbered-m.numbered), numbered
+}
+
+// checkClock demands a well-formed vector clock in which the host, if known,
+// has counted this event.
+func (w *worker) checkClock(clock, host []byte) error {
+	counted := len(host) == 0
+	err := w.clocks.ParseBytes(clock, func(process []byte, counter uint64) {
+		counted = counted || counter > 0 && bytes.Equal(process, host)
 	})
+	if err == nil && !counted {
+		return fmt.Errorf("the clock of host %s has no counter for that host itself", quote(host))
+	}
+	return err
 }
 
-// A resourceTable lets all workers share one copy of each resource.
-type resourceTable struct{ byDigest sync.Map }
-
-func (t *resourceTable) intern(resource *event.Resource) *event.Resource {
-	known, _ := t.byDigest.LoadOrStore(resource.Digest(), resource)
-	return known.(*event.Resource)
+// newProbeWorker makes a worker for a recogniser, outside any pipeline.
+func newProbeWorker(options readOptions) *worker {
+	return newWorker(newSettings("", options), &resourceTable{})
 }

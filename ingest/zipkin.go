@@ -13,16 +13,17 @@ import (
 	"github.com/causal/causal/event"
 )
 
+const keyServiceName = "service.name"
+
 // isZipkin counts, since a log's line may have the two required keys as well.
-func isZipkin(head []byte, _ Options) bool {
+func isZipkin(head []byte, _ readOptions) bool {
 	if !bytes.Contains(head, []byte(`"traceId"`)) {
 		return false
 	}
-	b, votes := newProbe(Options{}), 0
+	isLog, votes := newJSONProbe(readOptions{}), 0
 	anyDocument(head, func(c *cursor) bool {
 		complete := hasKeys(&cursor{data: c.data}, "traceId", "id")
-		b.reset()
-		if b.addObject(c); looksLikeLog(b.fields) {
+		if isLog(c) {
 			votes--
 		} else if complete {
 			votes++
@@ -32,7 +33,7 @@ func isZipkin(head []byte, _ Options) bool {
 	return votes > 0
 }
 
-func readZipkin(p *pipeline, in *bufio.Reader, _ Options) error {
+func readZipkin(p *pipeline, in *bufio.Reader, _ readOptions) error {
 	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
 		return (&zipkin{jsonWorker: jsonWorker{w, c}}).record
 	})

@@ -1,0 +1,92 @@
+package ingest
+
+import "github.com/causal/causal/event"
+
+// The codes of the problems that readers report.
+const (
+	codeDamaged    = "damaged-record"
+	codeUnmatched  = "unmatched-text"
+	codeSignal     = "other-signal"
+	codePartial    = "partial-trace"
+	codeExecutions = "other-executions"
+	codeTime       = "unreadable-time"
+	codeZone       = "time-without-zone"
+	codeDate       = "ambiguous-date"
+	codeAdjusted   = "adjusted-time"
+	codeID         = "unreadable-id"
+	codeMessage    = "broken-message"
+	codeField      = "missing-field"
+)
+
+// listedProblems is how many of one code are listed for one file. The rest are
+// only counted.
+const listedProblems = 100
+
+func newProblem(code string, source event.Source, message string) event.Problem {
+	return event.Problem{Code: code, Message: message, Source: source, Count: 1, Skipped: code == codeDamaged}
+}
+
+// A problemCap lets through the first listedProblems of each code whose every
+// place matters, and sums all others into one for each code.
+type problemCap struct {
+	listed   map[string]int
+	overflow []event.Problem
+}
+
+func (c *problemCap) admit(problem event.Problem) bool {
+	if c.listed == nil {
+		c.listed = map[string]int{}
+	}
+	listable := problem.Code == codeDamaged || problem.Code == codeUnmatched
+	if listable && c.listed[problem.Code] < listedProblems {
+		c.listed[problem.Code]++
+		return true
+	}
+	for i := range c.overflow {
+		if c.overflow[i].Code == problem.Code {
+			c.overflow[i].Count += problem.Count
+			return false
+		}
+	}
+	if listable {
+		problem.Message += " (later ones are counted here, not listed)"
+	}
+	c.overflow = append(c.overflow, problem)
+	return false
+}
+
+// passOver counts a line of text, such as a banner or a stack trace, that is no
+// record. Lines with no record between them make one problem.
+func (w *worker) passOver(number int, line []byte) {
+	if line = trimLine(line); len(line) == 0 {
+		return
+	}
+	if last := len(w.Problems) - 1; last >= 0 && w.Problems[last].Code == codeUnmatched && w.passedAt == w.numbered {
+		w.Problems[last].Count++
+		return
+	}
+	w.passedAt = w.numbered
+	w.report(codeUnmatched, event.Source{File: w.file, Line: uint32(number)}, "text that is part of no record: "+quote(line))
+}
+
+// reportDoubt names the cause and the flag that settles it.
+func (w *worker) reportDoubt(doubt doubt, text []byte, source event.Source) {
+	code, message := codeTime, ""
+	switch doubt {
+	case sure:
+		return
+	case noZone:
+		code, message = codeZone, "has no time zone and was read as UTC; --time-zone names another"
+	case repeatedHour:
+		code, message = codeZone, "falls where the zone's clocks changed, and may be an hour off; --time-zone also takes an offset such as +01:00"
+	case dateOrder:
+		code, message = codeDate, "does not show which number is the day, so its record has none; give --date-order dmy, mdy or ymd"
+	case rounded:
+		message = "has lost its seconds, perhaps in a spreadsheet, so its record has none"
+	case countsDays:
+		message = "seems to be a spreadsheet's count of days, so its record has none; format the column as a date and time"
+	case unreadable:
+		message = "is not a date with a time of day or an epoch time, so its record has none"
+	}
+	w.report(code, source, "the time "+quote(text)+" "+message)
+}
