@@ -13,6 +13,9 @@ import (
 	_ "time/tzdata"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 const (
@@ -93,7 +96,7 @@ func TestPlainTextInAWrapper(t *testing.T) {
 }
 
 func TestSplitLinesJoinAcrossChunks(t *testing.T) {
-	body := strings.Repeat("x", 3*chunkSize)
+	body := strings.Repeat("x", 3*pipeline.ChunkSize)
 	var docker, cri strings.Builder
 	for rest := `{"msg":"` + body + `"}` + "\n"; rest != ""; {
 		part, tag := rest[:min(len(rest), 16<<10)], "P"
@@ -130,7 +133,7 @@ func TestTextAmongRecords(t *testing.T) {
 		"json stack trace":  {a + "[boom]\n\ngoroutine 1 [running]:\n" + b + "  at x {\n}\n" + a, "a@1 b@5 a@8", "unmatched-text@2*2 unmatched-text@6*2"},
 		"json banner":       {"[INFO] listening on:\n" + a, "a@2", "unmatched-text@1*1"},
 		"json commas":       {`{"msg":"a"},` + "\n" + b, "a@1 b@2", ""},
-		"json joined files": {byteOrderMark + a + byteOrderMark + b, "a@1 b@2", ""},
+		"json joined files": {scan.ByteOrderMark + a + scan.ByteOrderMark + b, "a@1 b@2", ""},
 		"json torn twice":   {`{"msg":"x",` + "\n" + `{"msg":` + "\n" + a + b, "a@3 b@4", "damaged-record@1*1 damaged-record@2*1"},
 		"json torn item":    {"[\n" + a + ",\n" + `{"msg":"x,` + "\n" + b + "]", "a@2 b@5", "damaged-record@4*1"},
 		"json from Python":  {`{"msg":"a","n":NaN,"m":-Infinity}`, "a@1", ""},
@@ -152,7 +155,7 @@ func TestTextAmongRecords(t *testing.T) {
 func TestRowsAcrossChunks(t *testing.T) {
 	var input strings.Builder
 	input.WriteString("title\ntime,msg\n")
-	const count = 3 * chunkSize / 30
+	const count = 3 * pipeline.ChunkSize / 30
 	for i := range count {
 		fmt.Fprintf(&input, "1700000000,\"%d\n1700000000,x\"\n", 3+2*i)
 	}

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // generateTraces makes spans with eight attributes, 32 to a resource.
@@ -97,7 +98,7 @@ func BenchmarkOTLP(b *testing.B) {
 		traces := generateTraces(first, 512)
 		lines, messages = append(lines, tracesJSON(traces)), append(messages, tracesProto(traces))
 	}
-	b.Run("json/causal", benchmarkRead(bytes.Join(lines, newline), Options{}))
+	b.Run("json/causal", benchmarkRead(bytes.Join(lines, scan.Newline), Options{}))
 	b.Run("json/causal-one-document", benchmarkRead(tracesJSON(generateTraces(0, benchRecords)), Options{}))
 	b.Run("json/pdata", benchmarkPdata(lines, &ptrace.JSONUnmarshaler{}))
 	b.Run("proto/causal", benchmarkRead(framed(messages...), Options{}))

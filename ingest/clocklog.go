@@ -7,6 +7,9 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/logtime"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // The parts of a vector-clock log's entry that have a meaning of their own.
@@ -26,8 +29,8 @@ const (
 // A clockLog takes the entries that a scanner finds in a vector-clock log,
 // keeps those of the chosen execution and has workers make records of them.
 type clockLog struct {
-	p       *pipeline
-	options readOptions
+	p       *pipeline.Pipeline
+	options pipeline.Options
 	extras  []string // the names of the parts after fixedParts
 
 	// executions counts the stretches between delimiters that have an entry.
@@ -72,7 +75,7 @@ func (l *clockLog) begin() {
 // add copies an entry's parts.
 func (l *clockLog) add(line int, parts [][]byte) error {
 	if l.begin(); !l.chosen() {
-		return l.p.ctx.Err()
+		return l.p.Ctx.Err()
 	}
 	if l.unit == 0 && len(parts[partTimestamp]) > 0 {
 		l.unit = timestampUnit(bytes.TrimSpace(parts[partTimestamp]))
@@ -81,7 +84,7 @@ func (l *clockLog) add(line int, parts [][]byte) error {
 		l.chunk = append(l.chunk, part...)
 		l.ends = append(l.ends, int32(len(l.chunk)))
 	}
-	if l.entries = append(l.entries, clockEntry{line: line}); len(l.chunk)+len(l.ends) < chunkSize {
+	if l.entries = append(l.entries, clockEntry{line: line}); len(l.chunk)+len(l.ends) < pipeline.ChunkSize {
 		return nil
 	}
 	return l.flush()
@@ -90,8 +93,8 @@ func (l *clockLog) add(line int, parts [][]byte) error {
 // timestampUnit goes by size for a time after 2001. Any other number is taken
 // for nanoseconds from some start, which is what TSViz's logs have.
 func timestampUnit(first []byte) time.Duration {
-	unit := epochUnit(first)
-	if nanoseconds, ok := parseEpoch(first, unit); ok && nanoseconds >= 1e18 {
+	unit := logtime.EpochUnit(first)
+	if nanoseconds, ok := logtime.ParseEpoch(first, unit); ok && nanoseconds >= 1e18 {
 		return unit
 	}
 	return time.Nanosecond
@@ -105,30 +108,30 @@ func (l *clockLog) unmatched(line int, text []byte) {
 	} else if !l.begun {
 		list = &l.early
 	}
-	if last := len(*list) - 1; last >= 0 && (*list)[last].code == codeUnmatched {
+	if last := len(*list) - 1; last >= 0 && (*list)[last].code == pipeline.CodeUnmatched {
 		(*list)[last].count++
 		return
 	}
-	*list = append(*list, clockEntry{line, 1, codeUnmatched, "text that is part of no event: " + quote(text)})
+	*list = append(*list, clockEntry{line, 1, pipeline.CodeUnmatched, "text that is part of no event: " + scan.Quote(text)})
 }
 
 func (l *clockLog) flush() error {
 	ends, entries, extras, unit := l.ends, l.entries, l.extras, l.unit
-	err := l.p.submit(l.chunk, func(w *worker, chunk []byte) {
+	err := l.p.Submit(l.chunk, func(w *pipeline.Worker, chunk []byte) {
 		parts, start := make([][]byte, fixedParts+len(extras)), int32(0)
 		for _, entry := range entries {
 			if entry.code != "" {
-				w.report(entry.code, event.Source{File: w.file, Line: uint32(entry.line)}, entry.message)
+				w.Report(entry.code, event.Source{File: w.File, Line: uint32(entry.line)}, entry.message)
 				w.Problems[len(w.Problems)-1].Count = entry.count
 				continue
 			}
 			for i := range parts {
 				parts[i], start, ends = chunk[start:ends[0]], ends[0], ends[1:]
 			}
-			addClockLog(w, w.nextSource(entry.line), parts, extras, unit)
+			addClockLog(w, w.NextSource(entry.line), parts, extras, unit)
 		}
 	})
-	l.chunk, l.ends, l.entries = l.p.buffer(), make([]int32, 0, cap(l.ends)), make([]clockEntry, 0, cap(l.entries))
+	l.chunk, l.ends, l.entries = l.p.Buffer(), make([]int32, 0, cap(l.ends)), make([]clockEntry, 0, cap(l.entries))
 	return err
 }
 
@@ -141,7 +144,7 @@ func (l *clockLog) finish() error {
 		if err := l.flush(); err != nil {
 			return err
 		}
-		l.p.report(codeExecutions, 0, fmt.Sprintf("the log has %d executions and only the first was read; --execution N picks another", l.executions))
+		l.p.Report(pipeline.CodeExecutions, 0, fmt.Sprintf("the log has %d executions and only the first was read; --execution N picks another", l.executions))
 		return nil
 	}
 	return l.flush()
@@ -149,7 +152,7 @@ func (l *clockLog) finish() error {
 
 var escapedQuote = []byte(`\"`)
 
-func addClockLog(w *worker, source event.Source, parts [][]byte, extras []string, unit time.Duration) {
+func addClockLog(w *pipeline.Worker, source event.Source, parts [][]byte, extras []string, unit time.Duration) {
 	for i := range fixedParts {
 		parts[i] = bytes.TrimSpace(parts[i])
 	}
@@ -159,34 +162,34 @@ func addClockLog(w *worker, source event.Source, parts [][]byte, extras []string
 		clock = bytes.ReplaceAll(clock, escapedQuote, escapedQuote[1:])
 	}
 	if len(host) == 0 {
-		w.report(codeDamaged, source, "the event has no host")
+		w.Report(pipeline.CodeDamaged, source, "the event has no host")
 		return
 	}
-	if err := w.checkClock(clock, host); err != nil {
-		w.report(codeDamaged, source, err.Error())
+	if err := w.CheckClock(clock, host); err != nil {
+		w.Report(pipeline.CodeDamaged, source, err.Error())
 		return
 	}
-	w.describe(attr.Process, host)
+	w.Describe(attr.Process, host)
 	log := event.Log{
 		Trace: event.ParseTraceID(parts[partTrace]), Span: event.ParseSpanID(parts[partSpan]),
-		Resource: w.describedResource(), Body: string(parts[partEvent]), Source: source,
+		Resource: w.DescribedResource(), Body: string(parts[partEvent]), Source: source,
 	}
 	add := func(key string, text []byte) {
 		if len(text) > 0 {
-			w.attrs.AddBytes([]byte(key), event.String, text)
+			w.Attrs.AddBytes([]byte(key), event.String, text)
 		}
 	}
 	add(attr.Clock, clock)
 	add(attr.Op, bytes.ToLower(parts[partOp]))
 	add(attr.Resource, parts[partResource])
-	var doubt doubt
-	if log.Time, doubt = w.calendar.parseTime(parts[partTimestamp], unit); doubt >= dateOrder {
+	var doubt logtime.Doubt
+	if log.Time, doubt = w.Calendar.ParseTime(parts[partTimestamp], unit); doubt >= logtime.AmbiguousDate {
 		add("timestamp", parts[partTimestamp])
 	}
-	w.reportDoubt(doubt, parts[partTimestamp], source)
+	w.ReportDoubt(doubt, parts[partTimestamp], source)
 	for i, name := range extras {
 		add(name, parts[fixedParts+i])
 	}
-	log.Attrs = w.attrs.Build()
+	log.Attrs = w.Attrs.Build()
 	w.Logs = append(w.Logs, log)
 }

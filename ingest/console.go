@@ -4,100 +4,105 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/jsonread"
+	"github.com/causal/causal/ingest/internal/logtime"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 // This file reads the spans that Go's stdouttrace and Python's console exporter
 // print. The two differ in little but their keys. A program's own log lines
 // often lie between its spans, so each object goes to the reader of JSON logs first.
 
-func isGoConsole(head []byte, _ readOptions) bool {
-	return anyDocument(head, func(c *cursor) bool { return hasKeys(c, "SpanContext", "SpanKind", "StartTime") })
+func isGoConsole(head []byte, _ pipeline.Options) bool {
+	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return jsoncursor.HasKeys(c, "SpanContext", "SpanKind", "StartTime") })
 }
 
-func isPythonConsole(head []byte, _ readOptions) bool {
-	return anyDocument(head, func(c *cursor) bool { return hasKeys(c, "context", "kind", "start_time") })
+func isPythonConsole(head []byte, _ pipeline.Options) bool {
+	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return jsoncursor.HasKeys(c, "context", "kind", "start_time") })
 }
 
 // isConsoleSpan looks ahead from a copy of the cursor.
 func isConsoleSpan(object []byte) bool {
-	return hasKeys(&cursor{data: object}, "SpanContext", "SpanKind", "StartTime") ||
-		hasKeys(&cursor{data: object}, "context", "kind", "start_time")
+	return jsoncursor.HasKeys(&jsoncursor.Cursor{Data: object}, "SpanContext", "SpanKind", "StartTime") ||
+		jsoncursor.HasKeys(&jsoncursor.Cursor{Data: object}, "context", "kind", "start_time")
 }
 
-type console struct{ jsonWorker }
+type console struct{ jsonread.Decoder }
 
 // addConsoleSpan adds the span at the cursor, or reports its fault.
-func addConsoleSpan(w *worker, c *cursor, source event.Source) {
-	d := console{jsonWorker{w, c}}
+func addConsoleSpan(w *pipeline.Worker, c *jsoncursor.Cursor, source event.Source) {
+	d := console{jsonread.Decoder{Worker: w, C: c}}
 	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: source}
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "Name", "name":
-			span.Name = d.name(c.text())
+			span.Name = d.Name(c.Text())
 		case "SpanContext", "context":
 			span.Trace, span.ID = consoleContext(c)
 		case "Parent":
 			_, span.Parent = consoleContext(c)
 		case "parent_id":
-			span.Parent = event.ParseSpanID(c.text())
+			span.Parent = event.ParseSpanID(c.Text())
 		case "SpanKind", "kind":
-			span.Kind = knownEnum(d.enum(kindNames), event.Consumer)
+			span.Kind = otel.KnownEnum(d.Enum(otel.KindNames), event.Consumer)
 		case "StartTime", "start_time":
 			span.Start = consoleTime(c)
 		case "EndTime", "end_time":
 			span.End = consoleTime(c)
 		case "Attributes", "attributes":
-			consoleAttributes(c, &d.attrs)
+			consoleAttributes(c, &d.Attrs)
 		case "Events", "events":
-			for range c.items() {
+			for range c.Items() {
 				point, _ := d.consolePoint()
 				span.Events = append(span.Events, point)
 			}
 		case "Links", "links":
-			for range c.items() {
+			for range c.Items() {
 				_, link := d.consolePoint()
 				span.Links = append(span.Links, link)
 			}
 		case "Status", "status":
-			d.status(&span)
+			d.Status(&span)
 		case "Resource":
-			span.Resource = d.cachedResource(func(c *cursor) { consoleAttributes(c, &d.subAttrs) })
+			span.Resource = d.CachedResource(func(c *jsoncursor.Cursor) { consoleAttributes(c, &d.SubAttrs) })
 		case "resource":
-			span.Resource = d.cachedResource(d.pythonResource)
+			span.Resource = d.CachedResource(d.pythonResource)
 		case "InstrumentationScope", "InstrumentationLibrary":
-			span.Scope = d.scopeName()
+			span.Scope = d.ScopeName()
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
 	if span.Resource == nil {
-		span.Resource = d.describedResource()
+		span.Resource = d.DescribedResource()
 	}
-	d.endSpan(&span, "")
+	d.EndSpan(&span, "")
 }
 
-func consoleContext(c *cursor) (trace event.TraceID, span event.SpanID) {
-	for key := range c.fields() {
+func consoleContext(c *jsoncursor.Cursor) (trace event.TraceID, span event.SpanID) {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "TraceID", "trace_id":
-			trace = event.ParseTraceID(c.text())
+			trace = event.ParseTraceID(c.Text())
 		case "SpanID", "span_id":
-			span = event.ParseSpanID(c.text())
+			span = event.ParseSpanID(c.Text())
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
 	return trace, span
 }
 
-func consoleTime(c *cursor) int64 {
-	text := c.text()
+func consoleTime(c *jsoncursor.Cursor) int64 {
+	text := c.Text()
 	if len(text) == 0 {
 		return event.NoTime
 	}
-	nanoseconds, doubt := calendar{}.parse(string(text))
-	if doubt != sure {
-		c.faultf("%.40q is %.40q, not an RFC 3339 time", c.key, text)
+	nanoseconds, doubt := logtime.Calendar{}.Parse(string(text))
+	if doubt != logtime.Sure {
+		c.Faultf("%.40q is %.40q, not an RFC 3339 time", c.Key, text)
 	}
 	return nanoseconds
 }
@@ -105,76 +110,76 @@ func consoleTime(c *cursor) int64 {
 // consolePoint reads an event or a link.
 func (d console) consolePoint() (point event.SpanEvent, link event.Link) {
 	point.Time = event.NoTime
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "Name", "name":
-			point.Name = d.name(d.c.text())
+			point.Name = d.Name(d.C.Text())
 		case "Time", "timestamp":
-			point.Time = consoleTime(d.c)
+			point.Time = consoleTime(d.C)
 		case "SpanContext", "context":
-			link.Trace, link.Span = consoleContext(d.c)
+			link.Trace, link.Span = consoleContext(d.C)
 		case "Attributes", "attributes":
-			consoleAttributes(d.c, &d.subAttrs)
+			consoleAttributes(d.C, &d.SubAttrs)
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
-	point.Attrs = d.subAttrs.Build()
+	point.Attrs = d.SubAttrs.Build()
 	link.Attrs = point.Attrs
 	return point, link
 }
 
 // consoleAttributes reads an object, a list of objects with one key each, or
 // Go's older list of {"Key": …, "Value": {"Type": …, "Value": …}}.
-func consoleAttributes(c *cursor, into *event.AttrsBuilder) {
-	if c.peek() != '[' {
-		c.plainAttributes(into)
+func consoleAttributes(c *jsoncursor.Cursor, into *event.AttrsBuilder) {
+	if c.Peek() != '[' {
+		c.PlainAttributes(into)
 		return
 	}
-	for range c.items() {
-		if c.peek(); !hasKeys(&cursor{data: c.data[c.pos:]}, "Key", "Value") {
-			c.plainAttributes(into)
+	for range c.Items() {
+		if c.Peek(); !jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data[c.Pos:]}, "Key", "Value") {
+			c.PlainAttributes(into)
 			continue
 		}
 		var name, text []byte
 		var valueType event.Type
-		for key := range c.fields() {
+		for key := range c.Fields() {
 			switch string(key) {
 			case "Key":
-				name = c.text()
+				name = c.Text()
 			case "Value":
 				valueType, text = typedValue(c)
 			default:
-				c.skip()
+				c.Skip()
 			}
 		}
 		into.AddBytes(name, valueType, text)
 	}
 }
 
-func typedValue(c *cursor) (event.Type, []byte) {
+func typedValue(c *jsoncursor.Cursor) (event.Type, []byte) {
 	var declared []byte
-	valueType, text := event.JSON, nullText
-	for key := range c.fields() {
+	valueType, text := event.JSON, jsoncursor.NullText
+	for key := range c.Fields() {
 		switch string(key) {
 		case "Type":
-			declared = c.text()
+			declared = c.Text()
 		case "Value":
-			valueType, text = c.value()
+			valueType, text = c.Value()
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	return declaredType(declared, valueType, text), text
+	return jsoncursor.DeclaredType(declared, valueType, text), text
 }
 
 // pythonResource also takes the older shape, which has only the attributes.
-func (d console) pythonResource(c *cursor) {
-	for key := range c.fields() {
-		if string(key) == "attributes" && c.next() == jx.Object {
-			c.plainAttributes(&d.subAttrs)
-		} else if valueType, text := c.value(); string(key) != "schema_url" {
-			d.subAttrs.AddBytes(key, valueType, text)
+func (d console) pythonResource(c *jsoncursor.Cursor) {
+	for key := range c.Fields() {
+		if string(key) == "attributes" && c.Next() == jx.Object {
+			c.PlainAttributes(&d.SubAttrs)
+		} else if valueType, text := c.Value(); string(key) != "schema_url" {
+			d.SubAttrs.AddBytes(key, valueType, text)
 		}
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // A wrapping is what a container runtime or its client put around a line.
@@ -54,28 +57,28 @@ func isContainerName(word []byte) bool {
 func isStream(name []byte) bool { return string(name) == "stdout" || string(name) == "stderr" }
 
 func cutDocker(line []byte) (w wrapping, ok bool) {
-	c := cursor{data: line}
-	for key := range c.fields() {
+	c := jsoncursor.Cursor{Data: line}
+	for key := range c.Fields() {
 		switch string(key) {
 		case "log":
-			w.text = c.text()
+			w.text = c.Text()
 		case "stream":
-			w.stream = c.text()
+			w.stream = c.Text()
 		case "time":
-			w.time = c.text()
+			w.time = c.Text()
 		case "attrs":
-			w.labels = c.raw()
+			w.labels = c.Raw()
 		default:
 			return w, false // a shipper's record, which is a JSON log like any other
 		}
 	}
 	// Docker splits at 16 KiB, and ends only the last part with a line break.
-	w.partial = len(w.text) >= 16000 && !bytes.HasSuffix(w.text, newline)
-	return w, c.err == nil && c.fault == "" && c.atEnd() && isStream(w.stream)
+	w.partial = len(w.text) >= 16000 && !bytes.HasSuffix(w.text, scan.Newline)
+	return w, c.Err == nil && c.Fault == "" && c.AtEnd() && isStream(w.stream)
 }
 
 // isContainerLog takes plain text only in a wrapping that nothing else looks like.
-func isContainerLog(head []byte, options readOptions) bool {
+func isContainerLog(head []byte, options pipeline.Options) bool {
 	b, votes, sure := newProbe(options), 0, false
 	for line := range firstLines(head) {
 		w, ok := cutWrapping(line)
@@ -91,18 +94,18 @@ func isContainerLog(head []byte, options readOptions) bool {
 }
 
 // betweenWholeLines keeps the parts of a split line in one chunk.
-func betweenWholeLines(text []byte) cut {
-	for end := lastLineBreak(text); end >= 0; {
-		start := lastLineBreak(text[:end])
+func betweenWholeLines(text []byte) scan.Cut {
+	for end := scan.LastLineBreak(text); end >= 0; {
+		start := scan.LastLineBreak(text[:end])
 		if w, _ := cutWrapping(bytes.TrimSuffix(text[start+1:end], []byte{'\r'})); !w.partial {
-			return cut{at: end + 1}
+			return scan.Cut{At: end + 1}
 		}
 		end = start
 	}
-	return cut{}
+	return scan.Cut{}
 }
 
-func readContainerLog(p *pipeline, in *bufio.Reader, _ readOptions) error {
+func readContainerLog(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return readLines(p, in, betweenWholeLines, func(b *logBuilder) func([]byte, int) {
 		return (&containerLog{logBuilder: b}).line
 	})
@@ -148,7 +151,7 @@ func (d *containerLog) line(line []byte, number int) {
 }
 
 func (d *containerLog) record(w wrapping, number int) {
-	if isBlank(w.text) {
+	if scan.IsBlank(w.text) {
 		return
 	}
 	d.reset()
@@ -163,7 +166,7 @@ func (d *containerLog) record(w wrapping, number int) {
 	add("log.iostream", w.stream)
 	add("log", w.text)
 	if len(w.labels) > 0 {
-		d.addObject(&cursor{data: w.labels})
+		d.addObject(&jsoncursor.Cursor{Data: w.labels})
 	}
-	d.build(d.nextSource(number))
+	d.build(d.NextSource(number))
 }

@@ -3,15 +3,18 @@ package ingest
 import (
 	"bufio"
 	"slices"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // A format is one row of the table that Read consults.
 type format struct {
 	name string
-	// recognize sees the first headSize bytes, which may end within a record.
-	recognize func(head []byte, options readOptions) bool
+	// recognize sees the first scan.HeadSize bytes, which may end within a record.
+	recognize func(head []byte, options pipeline.Options) bool
 	// read cuts the input into chunks and submits them to the pipeline.
-	read func(p *pipeline, in *bufio.Reader, options readOptions) error
+	read func(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error
 	// hasFields says that Options.Fields applies.
 	hasFields bool
 }
@@ -43,13 +46,13 @@ func Formats() []string {
 	return names
 }
 
-func (f format) readAll(p *pipeline, in *bufio.Reader, options readOptions) error {
+func (f format) readAll(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	if !f.hasFields {
 		return f.read(p, in, options)
 	}
-	p.sporadic = sporadicKeys(p, f.read, peek(in), options)
+	p.Sporadic = sporadicKeys(p, f.read, scan.Peek(in), options)
 	if err := f.read(p, in, options); err != nil {
 		return err
 	}
-	return p.reportUnmet()
+	return p.ReportUnmet()
 }

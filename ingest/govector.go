@@ -9,6 +9,9 @@ import (
 	"slices"
 
 	"github.com/go-faster/jx"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // A stamp is the first of a GoVector entry's two lines: an optional time, the
@@ -25,7 +28,7 @@ func cutStamp(line []byte) (s stamp, ok bool) {
 	if j := bytes.LastIndexAny(s.host, " \t"); j >= 0 {
 		s.before, s.host = bytes.TrimSpace(s.host[:j]), s.host[j+1:]
 	}
-	if _, ok := parseDigits(s.before); ok {
+	if _, ok := scan.ParseDigits(s.before); ok {
 		s.before, s.timestamp = nil, s.before
 	}
 	return s, true
@@ -42,14 +45,14 @@ func isStamp(line []byte) bool {
 	if !ok || len(s.before) > 0 || len(s.host) == 0 || len(s.clock) <= len("{}") || !jx.Valid(s.clock) {
 		return false
 	}
-	return new(worker).checkClock(s.clock, nil) == nil
+	return new(pipeline.Worker).CheckClock(s.clock, nil) == nil
 }
 
 // goVectorPreamble is how many lines may come before the first stamp.
 const goVectorPreamble = 50
 
 func firstStamp(head []byte) (lines [][]byte, index int) {
-	lines = bytes.SplitN(head, newline, goVectorPreamble+2)
+	lines = bytes.SplitN(head, scan.Newline, goVectorPreamble+2)
 	return lines, slices.IndexFunc(lines[:min(len(lines), goVectorPreamble)], isStamp)
 }
 
@@ -63,7 +66,7 @@ func hasStamp(head []byte) bool {
 	return stamp.namesHost()
 }
 
-func isGoVector(head []byte, _ readOptions) bool {
+func isGoVector(head []byte, _ pipeline.Options) bool {
 	_, index := firstStamp(head)
 	return index >= 0
 }
@@ -78,21 +81,21 @@ var errLayout = errors.New("cannot tell whether each message follows its clock o
 func eventComesFirst(head []byte) (bool, error) {
 	lines, first := firstStamp(head)
 	switch {
-	case first <= 0, isBlank(lines[first-1]), isExecutionMark(lines[first-1]),
+	case first <= 0, scan.IsBlank(lines[first-1]), isExecutionMark(lines[first-1]),
 		first+1 < len(lines) && bytes.HasPrefix(lines[first+1], []byte("Initialization Complete")):
 		return false, nil
-	case len(head) < headSize:
+	case len(head) < scan.HeadSize:
 		text := bytes.TrimSpace(head)
 		return isStamp(text[bytes.LastIndexByte(text, '\n')+1:]), nil
-	case isBlank(lines[0]): // ShiViz's header, asking for its default
+	case scan.IsBlank(lines[0]): // ShiViz's header, asking for its default
 		return true, nil
 	}
 	return false, errLayout
 }
 
-func readGoVector(p *pipeline, in *bufio.Reader, options readOptions) error {
+func readGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	if options.Format == "" {
-		eventFirst, err := eventComesFirst(peek(in))
+		eventFirst, err := eventComesFirst(scan.Peek(in))
 		if err != nil {
 			return err
 		}
@@ -115,7 +118,7 @@ func isExecutionMark(line []byte) bool {
 }
 
 // scanGoVector reads GoVector's layout as a stream, with no regular expression.
-func scanGoVector(p *pipeline, in *bufio.Reader, options readOptions, firstLine int) error {
+func scanGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options, firstLine int) error {
 	s := goVectorScanner{clockLog: clockLog{p: p, options: options}, isDelimiter: isExecutionMark}
 	if options.Delimiter != "" {
 		delimiter, err := compileRegexp("delimiter", options.Delimiter)
@@ -125,7 +128,7 @@ func scanGoVector(p *pipeline, in *bufio.Reader, options readOptions, firstLine 
 		s.isDelimiter = func(line []byte) bool { return delimiter.Match(line) }
 	}
 	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 64<<10), maxRecordSize)
+	lines.Buffer(make([]byte, 64<<10), scan.MaxRecordSize)
 	number := firstLine
 	for ; lines.Scan(); number++ {
 		if err := s.scan(number, lines.Bytes()); err != nil {
@@ -133,7 +136,7 @@ func scanGoVector(p *pipeline, in *bufio.Reader, options readOptions, firstLine 
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d: %w", number, errTooLarge)
+		return fmt.Errorf("line %d: %w", number, scan.ErrTooLarge)
 	} else if lines.Err() != nil {
 		return lines.Err()
 	}
@@ -172,7 +175,7 @@ func (s *goVectorScanner) scan(number int, line []byte) error {
 	s.text = append(s.text[:0], line...)
 	if stamp, ok := cutStamp(s.text); ok && (stamp.namesHost() || len(stamp.before) == 0) {
 		s.waiting, s.stampLine = stamp, number
-	} else if _, onlyTime := parseDigits(bytes.TrimSpace(line)); !onlyTime || !bytes.HasSuffix(line, []byte("  ")) {
+	} else if _, onlyTime := scan.ParseDigits(bytes.TrimSpace(line)); !onlyTime || !bytes.HasSuffix(line, []byte("  ")) {
 		s.unmatched(number, line) // the exception is the empty stamp above an execution mark
 	}
 	return nil

@@ -10,13 +10,16 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/unpack"
 )
 
 var (
 	// ErrUnrecognized means that the input is in none of the Formats.
-	ErrUnrecognized = errUnrecognized
+	ErrUnrecognized = pipeline.ErrUnrecognized
 	// ErrNoRecords means that the input held no usable span or log record.
-	ErrNoRecords = errNoRecords
+	ErrNoRecords = pipeline.ErrNoRecords
 )
 
 // Read decodes r and returns the name of its format. It calls emit on the
@@ -30,13 +33,13 @@ func Read(ctx context.Context, name string, r io.Reader, options Options, emit f
 		return "", err
 	}
 	resolved := options.resolve()
-	p := newPipeline(ctx, name, resolved, emit)
+	p := pipeline.New(ctx, name, resolved, emit)
 	format, err = readInto(p, r, resolved)
-	return format, p.finish(err)
+	return format, p.Finish(err)
 }
 
-func readInto(p *pipeline, r io.Reader, options readOptions) (string, error) {
-	in, head, err := openInput(p, r)
+func readInto(p *pipeline.Pipeline, r io.Reader, options pipeline.Options) (string, error) {
+	in, head, err := unpack.Open(p, r)
 	if err != nil {
 		return "", err
 	}
@@ -49,11 +52,11 @@ func readInto(p *pipeline, r io.Reader, options readOptions) (string, error) {
 	switch start := bytes.TrimLeft(head, "[ \t\r\n"); {
 	case options.Pattern != "":
 		return "shiviz", readShiViz(p, in, options)
-	case isBlank(head) && len(head) < headSize:
+	case scan.IsBlank(head) && len(head) < scan.HeadSize:
 		return "", nil
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
 		return "", fmt.Errorf("%w: it begins %.16q, and is neither text nor OTLP", ErrUnrecognized, head)
-	case options.line != nil:
+	case options.Line != nil:
 		advice = "the pattern matches nothing near its start"
 	case bytes.HasPrefix(start, []byte{'{'}), len(start) > 0 && bytes.ContainsAny(start[:min(len(start), 40)], "=,;\t"):
 		advice = "a log with its own field names needs --field message=KEY, and a text log --pattern"

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // samples has a small input in each format.
@@ -48,9 +50,9 @@ func TestSavedForms(t *testing.T) {
 		"text BOM":        func(b []byte) []byte { return append([]byte("\uFEFF"), b...) },
 		"text UTF-16LE":   utf16(unicode.LittleEndian),
 		"text UTF-16BE":   utf16(unicode.BigEndian),
-		"text CRLF":       func(b []byte) []byte { return bytes.ReplaceAll(b, newline, []byte("\r\n")) },
-		"text CR":         func(b []byte) []byte { return bytes.ReplaceAll(b, newline, []byte("\r")) },
-		"text blank ends": func(b []byte) []byte { return slices.Concat(newline, b, newline) },
+		"text CRLF":       func(b []byte) []byte { return bytes.ReplaceAll(b, scan.Newline, []byte("\r\n")) },
+		"text CR":         func(b []byte) []byte { return bytes.ReplaceAll(b, scan.Newline, []byte("\r")) },
+		"text blank ends": func(b []byte) []byte { return slices.Concat(scan.Newline, b, scan.Newline) },
 		"text no end":     bytes.TrimSpace,
 	}
 	inputs, patterns := samples(), map[string]string{"text": `^(?<level>[A-Z]+) (?<message>.*)$`}
@@ -142,7 +144,7 @@ func TestExpansionLimit(t *testing.T) {
 func TestReadErrorIsNotDamage(t *testing.T) {
 	broken := errors.New("disk on fire")
 	for format, sample := range samples() {
-		long := bytes.Repeat(sample, 2*headSize/len(sample))
+		long := bytes.Repeat(sample, 2*scan.HeadSize/len(sample))
 		for _, input := range [][]byte{sample, long, gzipOf(long)[:500]} {
 			r := io.MultiReader(bytes.NewReader(input), iotest.ErrReader(broken))
 			if _, err := Read(t.Context(), "in", r, Options{}, func(*event.Batch) error { return nil }); !errors.Is(err, broken) {
@@ -156,9 +158,9 @@ func TestEmitAndContextStopTheRead(t *testing.T) {
 	full := errors.New("full")
 	for format, sample := range samples() {
 		if format == "shiviz" {
-			sample = append(sample, bytes.Repeat([]byte("sent\na {\"a\":1}\n"), chunkSize/10)...)
+			sample = append(sample, bytes.Repeat([]byte("sent\na {\"a\":1}\n"), pipeline.ChunkSize/10)...)
 		} else {
-			sample = bytes.Repeat(sample, (chunkSize+chunkSize/4)/len(sample))
+			sample = bytes.Repeat(sample, (pipeline.ChunkSize+pipeline.ChunkSize/4)/len(sample))
 		}
 		for _, want := range []error{full, context.Canceled} {
 			ctx, cancel := context.WithCancel(t.Context())

@@ -10,45 +10,49 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/jsonread"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
-func isJaeger(head []byte, _ readOptions) bool {
-	return anyDocument(head, func(c *cursor) bool { return hasJaegerSpan(c, true) })
+func isJaeger(head []byte, _ pipeline.Options) bool {
+	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return hasJaegerSpan(c, true) })
 }
 
-func hasJaegerSpan(c *cursor, outermost bool) bool {
-	for key := range c.fields() {
+func hasJaegerSpan(c *jsoncursor.Cursor, outermost bool) bool {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "data":
-			for range c.itemsOrSelf() {
+			for range c.ItemsOrSelf() {
 				if !outermost {
-					c.skip()
+					c.Skip()
 				} else if hasJaegerSpan(c, false) {
 					return true
 				}
 			}
 		case "spans":
-			for range c.items() {
-				if hasKeys(c, "spanID", "operationName") {
+			for range c.Items() {
+				if jsoncursor.HasKeys(c, "spanID", "operationName") {
 					return true
 				}
 			}
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
 	return false
 }
 
-func readJaeger(p *pipeline, in *bufio.Reader, _ readOptions) error {
-	return readJSON(p, in, cutList("data"), func(w *worker, c *cursor) func() {
-		d := &jaeger{jsonWorker: jsonWorker{w, c}, processes: map[string]*event.Resource{}}
+func readJaeger(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+	return jsonread.Read(p, in, jsoncursor.CutList("data"), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+		d := &jaeger{Decoder: jsonread.Decoder{Worker: w, C: c}, processes: map[string]*event.Resource{}}
 		return func() { d.trace(true) }
 	})
 }
 
 type jaeger struct {
-	jsonWorker
+	jsonread.Decoder
 	// processes are those of the trace at hand, and processIDs say which one
 	// each of its spans names.
 	processes  map[string]*event.Resource
@@ -57,46 +61,46 @@ type jaeger struct {
 
 // trace reads a trace, or if outermost perhaps a response that holds several.
 func (d *jaeger) trace(outermost bool) {
-	c, outer, source := d.c, d.isolate(), d.here()
-	known := c.next() == jx.Null
+	c, outer, source := d.C, d.Isolate(), d.Here()
+	known := c.Next() == jx.Null
 	first, trace := len(d.Spans), event.TraceID{}
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch name := string(key); {
 		case name == "data" && outermost:
 			known = true
 			d.setProcesses(first)
-			for range c.itemsOrSelf() {
+			for range c.ItemsOrSelf() {
 				d.trace(false)
 			}
 			first = len(d.Spans)
 		case name == "traceID":
-			trace = event.ParseTraceID(c.text())
+			trace = event.ParseTraceID(c.Text())
 		case name == "spans":
 			known = true
-			for range c.items() {
+			for range c.Items() {
 				d.span(trace)
 			}
 		case name == "processes":
-			for id := range c.fields() {
-				d.processes[d.name(id)] = d.process()
+			for id := range c.Fields() {
+				d.processes[d.Name(id)] = d.process()
 			}
 		case name == "errors":
-			source := d.here()
-			if raw := c.raw(); bytes.ContainsRune(raw, '{') {
-				d.report(codePartial, source, "Jaeger could not return every trace: "+quote(bytes.Join(bytes.Fields(raw), []byte{' '})))
+			source := d.Here()
+			if raw := c.Raw(); bytes.ContainsRune(raw, '{') {
+				d.Report(pipeline.CodePartial, source, "Jaeger could not return every trace: "+scan.Quote(bytes.Join(bytes.Fields(raw), []byte{' '})))
 			}
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
 	switch d.setProcesses(first); {
-	case c.err != nil:
-	case c.fault != "":
-		d.report(codeDamaged, source, "trace: "+c.fault)
+	case c.Err != nil:
+	case c.Fault != "":
+		d.Report(pipeline.CodeDamaged, source, "trace: "+c.Fault)
 	case !known:
-		d.report(codeDamaged, source, `a JSON object with no "data" or "spans"`)
+		d.Report(pipeline.CodeDamaged, source, `a JSON object with no "data" or "spans"`)
 	}
-	c.fault = outer
+	c.Fault = outer
 }
 
 // setProcesses completes a trace's spans, since its processes follow them. A
@@ -109,8 +113,8 @@ func (d *jaeger) setProcesses(first int) {
 		}
 		if span.Resource != nil {
 			kept = append(kept, span)
-		} else if d.c.err == nil {
-			d.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q names the process %.20q, which its trace lacks", span.Name, d.processIDs[i]))
+		} else if d.C.Err == nil {
+			d.Report(pipeline.CodeDamaged, span.Source, fmt.Sprintf("the span %.60q names the process %.20q, which its trace lacks", span.Name, d.processIDs[i]))
 		}
 	}
 	d.Spans, d.processIDs = kept, d.processIDs[:0]
@@ -118,38 +122,38 @@ func (d *jaeger) setProcesses(first int) {
 }
 
 func (d *jaeger) process() *event.Resource {
-	return d.cachedResource(func(c *cursor) {
-		for key := range c.fields() {
+	return d.CachedResource(func(c *jsoncursor.Cursor) {
+		for key := range c.Fields() {
 			switch string(key) {
 			case "serviceName":
-				d.subAttrs.AddBytes([]byte("service.name"), event.String, c.text())
+				d.SubAttrs.AddBytes([]byte("service.name"), event.String, c.Text())
 			case "tags":
-				for range c.items() {
-					d.subAttrs.AddBytes(jaegerTag(c))
+				for range c.Items() {
+					d.SubAttrs.AddBytes(jaegerTag(c))
 				}
 			default:
-				c.skip()
+				c.Skip()
 			}
 		}
 	})
 }
 
 func (d *jaeger) span(trace event.TraceID) {
-	c, outer, line := d.c, d.isolate(), d.c.line()
+	c, outer, line := d.C, d.Isolate(), d.C.Line()
 	span := event.Span{Trace: trace, Start: event.NoTime}
 	duration, process, parents := event.NoTime, "", []event.Link(nil)
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "traceID":
-			span.Trace = event.ParseTraceID(c.text())
+			span.Trace = event.ParseTraceID(c.Text())
 		case "spanID":
-			span.ID = event.ParseSpanID(c.text())
+			span.ID = event.ParseSpanID(c.Text())
 		case "parentSpanID":
-			span.Parent = event.ParseSpanID(c.text())
+			span.Parent = event.ParseSpanID(c.Text())
 		case "operationName":
-			span.Name = d.name(c.text())
+			span.Name = d.Name(c.Text())
 		case "references":
-			for range c.items() {
+			for range c.Items() {
 				if link, childOf := d.reference(); childOf {
 					parents = append(parents, link)
 				} else {
@@ -157,35 +161,35 @@ func (d *jaeger) span(trace event.TraceID) {
 				}
 			}
 		case "startTime":
-			span.Start = c.microseconds()
+			span.Start = c.Microseconds()
 		case "duration":
-			duration = c.microseconds()
+			duration = c.Microseconds()
 		case "tags":
-			for range c.items() {
-				if key, valueType, text := jaegerTag(c); !d.takeTag(&span, key, text) {
-					d.attrs.AddBytes(key, valueType, text)
+			for range c.Items() {
+				if key, valueType, text := jaegerTag(c); !d.TakeTag(&span, key, text) {
+					d.Attrs.AddBytes(key, valueType, text)
 				}
 			}
 		case "logs":
-			for range c.items() {
+			for range c.Items() {
 				span.Events = append(span.Events, d.log())
 			}
 		case "processID":
-			process = d.name(c.text())
+			process = d.Name(c.Text())
 		case "process":
 			span.Resource = d.process()
 		case "warnings":
-			if bytes.Contains(c.raw(), []byte("timestamps were adjusted by")) {
-				d.report(codeAdjusted, event.Source{File: d.file, Line: uint32(line)},
+			if bytes.Contains(c.Raw(), []byte("timestamps were adjusted by")) {
+				d.Report(pipeline.CodeAdjusted, event.Source{File: d.File, Line: uint32(line)},
 					"Jaeger shifted this span's times to hide clock skew; fetch the trace with raw=true")
 			}
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	span.End, span.Source = c.endOf(span.Start, duration), d.nextSource(line)
+	span.End, span.Source = c.EndOf(span.Start, duration), d.NextSource(line)
 	chooseParent(&span, parents)
-	if d.endSpan(&span, outer) {
+	if d.EndSpan(&span, outer) {
 		d.processIDs = append(d.processIDs, process)
 	}
 }
@@ -211,16 +215,16 @@ func chooseParent(span *event.Span, parents []event.Link) {
 
 func (d *jaeger) reference() (link event.Link, childOf bool) {
 	childOf = true
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "refType":
-			childOf = !strings.EqualFold(string(d.c.text()), "FOLLOWS_FROM")
+			childOf = !strings.EqualFold(string(d.C.Text()), "FOLLOWS_FROM")
 		case "traceID":
-			link.Trace = event.ParseTraceID(d.c.text())
+			link.Trace = event.ParseTraceID(d.C.Text())
 		case "spanID":
-			link.Span = event.ParseSpanID(d.c.text())
+			link.Span = event.ParseSpanID(d.C.Text())
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
 	return link, childOf
@@ -228,45 +232,45 @@ func (d *jaeger) reference() (link event.Link, childOf bool) {
 
 func (d *jaeger) log() event.SpanEvent {
 	e, message := event.SpanEvent{Time: event.NoTime}, ""
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "timestamp":
-			e.Time = d.c.microseconds()
+			e.Time = d.C.Microseconds()
 		case "fields":
-			for range d.c.items() {
-				key, valueType, text := jaegerTag(d.c)
+			for range d.C.Items() {
+				key, valueType, text := jaegerTag(d.C)
 				if string(key) == "event" && e.Name == "" {
-					e.Name = d.name(text)
+					e.Name = d.Name(text)
 					continue
 				}
-				if d.subAttrs.AddBytes(key, valueType, text); string(key) == "message" {
+				if d.SubAttrs.AddBytes(key, valueType, text); string(key) == "message" {
 					message = string(text)
 				}
 			}
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
-	if e.Attrs = d.subAttrs.Build(); e.Name == "" {
+	if e.Attrs = d.SubAttrs.Build(); e.Name == "" {
 		e.Name = message
 	}
 	return e
 }
 
-func jaegerTag(c *cursor) (name []byte, valueType event.Type, text []byte) {
+func jaegerTag(c *jsoncursor.Cursor) (name []byte, valueType event.Type, text []byte) {
 	var declared []byte
-	valueType, text = event.JSON, nullText
-	for key := range c.fields() {
+	valueType, text = event.JSON, jsoncursor.NullText
+	for key := range c.Fields() {
 		switch string(key) {
 		case "key":
-			name = c.text()
+			name = c.Text()
 		case "type":
-			declared = c.text()
+			declared = c.Text()
 		case "value":
-			valueType, text = c.value()
+			valueType, text = c.Value()
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	return name, declaredType(declared, valueType, text), text
+	return name, jsoncursor.DeclaredType(declared, valueType, text), text
 }

@@ -9,46 +9,50 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/jsonread"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 // maxKeyPrefix limits the dotted keys above a log's nested field, as
 // docs/inputs.md states.
 const maxKeyPrefix = 1 << 10
 
-func isJSONLog(head []byte, options readOptions) bool {
-	return !hasStamp(head) && anyDocument(head, newJSONProbe(options))
+func isJSONLog(head []byte, options pipeline.Options) bool {
+	return !hasStamp(head) && jsoncursor.AnyDocument(head, newJSONProbe(options))
 }
 
 // newJSONProbe makes a test of whether the object at a cursor is a log record.
-func newJSONProbe(options readOptions) func(c *cursor) bool {
+func newJSONProbe(options pipeline.Options) func(c *jsoncursor.Cursor) bool {
 	b := newProbe(options)
-	return func(c *cursor) bool {
+	return func(c *jsoncursor.Cursor) bool {
 		b.reset()
 		b.addObject(c)
 		return looksLikeLog(b.fields)
 	}
 }
 
-func readJSONLog(p *pipeline, in *bufio.Reader, _ readOptions) error {
-	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
-		b := &logBuilder{worker: w}
-		return func() { b.jsonRecord(c, b.nextSource(c.line())) }
+func readJSONLog(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+		b := &logBuilder{Worker: w}
+		return func() { b.jsonRecord(c, b.NextSource(c.Line())) }
 	})
 }
 
 // jsonRecord reads an object as a log record, or as a span if it is one.
-func (b *logBuilder) jsonRecord(c *cursor, source event.Source) {
+func (b *logBuilder) jsonRecord(c *jsoncursor.Cursor, source event.Source) {
 	b.reset()
 	switch isSpan := b.addObject(c); {
 	case isSpan:
-		addConsoleSpan(b.worker, c, source)
-	case c.err != nil:
-	case c.fault != "":
-		b.report(codeDamaged, source, c.fault)
+		addConsoleSpan(b.Worker, c, source)
+	case c.Err != nil:
+	case c.Fault != "":
+		b.Report(pipeline.CodeDamaged, source, c.Fault)
 	case b.amongSpans && slices.ContainsFunc(b.fields, func(f logField) bool { return isMetricsKey(f.name) }):
-		b.report(codeSignal, source, otherSignalMessage)
+		b.Report(pipeline.CodeSignal, source, otel.OtherSignalMessage)
 	case b.amongSpans && !looksLikeLog(b.fields):
-		b.report(codeDamaged, source, "a JSON object that is neither a span nor a log record")
+		b.Report(pipeline.CodeDamaged, source, "a JSON object that is neither a span nor a log record")
 	case len(b.fields) > 0:
 		b.build(source)
 	}
@@ -60,19 +64,19 @@ func isMetricsKey(key []byte) bool {
 
 // addObject adds an object's fields. If it turns out to be a console exporter's
 // span, the cursor is left before it.
-func (b *logBuilder) addObject(c *cursor) (isSpan bool) {
-	start, checked := c.pos, false
-	for key := range c.fields() {
+func (b *logBuilder) addObject(c *jsoncursor.Cursor) (isSpan bool) {
+	start, checked := c.Pos, false
+	for key := range c.Fields() {
 		switch string(key) {
 		case "SpanContext", "context":
-			if !checked && isConsoleSpan(c.data[start:]) {
-				c.pos, c.fault = start, ""
+			if !checked && isConsoleSpan(c.Data[start:]) {
+				c.Pos, c.Fault = start, ""
 				return true
 			}
 			checked = true
 		case "resourceSpans", "resourceLogs":
-			if c.next() == jx.Array {
-				c.faultf("an OTLP document among log lines: put it in a file of its own")
+			if c.Next() == jx.Array {
+				c.Faultf("an OTLP document among log lines: put it in a file of its own")
 			}
 		}
 		b.path = append(b.path[:0], key...)
@@ -82,22 +86,22 @@ func (b *logBuilder) addObject(c *cursor) (isSpan bool) {
 }
 
 // flatten adds the value at path, joining nested keys with dots.
-func (b *logBuilder) flatten(c *cursor, depth int) {
-	switch role, next := b.role(b.path), c.next(); {
+func (b *logBuilder) flatten(c *jsoncursor.Cursor, depth int) {
+	switch role, next := b.role(b.path), c.Next(); {
 	case next == jx.Null && !bytes.HasPrefix(role.name, []byte(attr.StatePrefix)):
-		c.skip() // or else all records with "causal.resource":null would share one
+		c.Skip() // or else all records with "causal.resource":null would share one
 	case next == jx.Number && role.meaning == meansTime:
-		b.add(role, event.String, c.raw()) // a float64 would round it
+		b.add(role, event.String, c.Raw()) // a float64 would round it
 	case next != jx.Object || role.meaning == meansClock:
-		valueType, text := c.value()
+		valueType, text := c.Value()
 		b.add(role, valueType, text)
-	case depth > maxValueDepth || len(b.path) > maxKeyPrefix:
-		c.faultf("objects are nested deeper than the limit of %d levels or %d bytes of keys", maxValueDepth, maxKeyPrefix)
-		c.skip()
+	case depth > jsoncursor.MaxValueDepth || len(b.path) > maxKeyPrefix:
+		c.Faultf("objects are nested deeper than the limit of %d levels or %d bytes of keys", jsoncursor.MaxValueDepth, maxKeyPrefix)
+		c.Skip()
 	default:
 		b.path = append(b.path, '.')
 		prefix := len(b.path)
-		for key := range c.fields() {
+		for key := range c.Fields() {
 			b.path = append(b.path[:prefix], key...)
 			b.flatten(c, depth+1)
 		}
@@ -105,9 +109,9 @@ func (b *logBuilder) flatten(c *cursor, depth int) {
 }
 
 // readConsole reads a console exporter's spans, and the log lines between them.
-func readConsole(p *pipeline, in *bufio.Reader, _ readOptions) error {
-	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
-		b := &logBuilder{worker: w, amongSpans: true}
-		return func() { b.jsonRecord(c, b.nextSource(c.line())) }
+func readConsole(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+		b := &logBuilder{Worker: w, amongSpans: true}
+		return func() { b.jsonRecord(c, b.NextSource(c.Line())) }
 	})
 }

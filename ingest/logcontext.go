@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/logtime"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // This file takes a record's time and its trace context from its fields.
@@ -22,41 +25,41 @@ func (b *logBuilder) time(source event.Source) int64 {
 	best := b.chosen[meansTime]
 	at, text, doubt := b.timeOf(best)
 	const likely = 1e18 // September 2001
-	for i := 0; i < len(b.fields) && at < likely && doubt != dateOrder && best != nil && best.mapped == ""; i++ {
+	for i := 0; i < len(b.fields) && at < likely && doubt != logtime.AmbiguousDate && best != nil && best.mapped == ""; i++ {
 		if f := &b.fields[i]; f != best && f.meaning == meansTime && f.fits() {
 			if otherAt, otherText, otherDoubt := b.timeOf(f); otherAt >= likely {
 				b.chosen[meansTime], at, text, doubt = f, otherAt, otherText, otherDoubt
 			}
 		}
 	}
-	b.reportDoubt(doubt, text, source)
-	if date := b.chosen[meansDate]; doubt >= dateOrder {
+	b.ReportDoubt(doubt, text, source)
+	if date := b.chosen[meansDate]; doubt >= logtime.AmbiguousDate {
 		b.chosen[meansTime], b.chosen[meansDate] = nil, nil
 	} else if date != nil && !bytes.HasPrefix(text, date.text) {
 		b.chosen[meansDate] = nil
 	}
-	if nanos, ok := parseDigits(b.text(meansNanos)); ok && nanos < 1e9 && at%1e9 == 0 {
+	if nanos, ok := scan.ParseDigits(b.text(meansNanos)); ok && nanos < 1e9 && at%1e9 == 0 {
 		return at + nanos
 	}
 	b.chosen[meansNanos] = nil
 	return at
 }
 
-func (b *logBuilder) timeOf(f *logField) (at int64, text []byte, _ doubt) {
+func (b *logBuilder) timeOf(f *logField) (at int64, text []byte, _ logtime.Doubt) {
 	if f == nil {
-		return event.NoTime, nil, sure
+		return event.NoTime, nil, logtime.Sure
 	}
 	text = f.text
 	if date := b.chosen[meansDate]; date != nil && date != f && len(date.text) < 40 && bytes.IndexByte(text[:min(3, len(text))], ':') > 0 {
 		text = slices.Concat(date.text, []byte{' '}, text)
 	}
 	if b.isRounded(text) {
-		return event.NoTime, text, rounded
+		return event.NoTime, text, logtime.Rounded
 	}
 	if b.fromSheet && len(text) > 6 && (text[5] == '.' || text[5] == ',') && dayCount.Match(text) {
-		return event.NoTime, text, countsDays
+		return event.NoTime, text, logtime.CountsDays
 	}
-	at, doubt := b.calendar.parseTime(text, epochUnit(text))
+	at, doubt := b.Calendar.ParseTime(text, logtime.EpochUnit(text))
 	return at, text, doubt
 }
 
@@ -100,7 +103,7 @@ func (b *logBuilder) id(m meaning, source event.Source) []byte {
 	case f == nil:
 		return nil
 	case b.isRounded(f.text):
-		b.report(codeID, source, "the id "+quote(f.text)+" was rounded, perhaps by a spreadsheet, so its record has none")
+		b.Report(pipeline.CodeID, source, "the id "+scan.Quote(f.text)+" was rounded, perhaps by a spreadsheet, so its record has none")
 		b.chosen[m] = nil
 		return nil
 	case len(f.text) < 16 && slices.Contains(noIDs, strings.ToLower(string(f.text))):

@@ -7,6 +7,9 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 type logField struct {
@@ -35,7 +38,7 @@ func (f *logField) fits() bool {
 	case f.usual == "transaction.id": // or else it is a payment's
 		return len(f.text) == 16
 	case f.usual == "line": // or else it is the caller's
-		_, isNumber := parseDigits(f.text)
+		_, isNumber := scan.ParseDigits(f.text)
 		return !isNumber && f.valueType == event.String
 	}
 	return f.valueType != event.JSON
@@ -45,7 +48,7 @@ func afterSlash(text []byte) []byte { return text[bytes.LastIndexByte(text, '/')
 
 // A logBuilder makes records from named fields, whatever their syntax was.
 type logBuilder struct {
-	*worker
+	*pipeline.Worker
 	roles  map[string]*fieldRole
 	fields []logField
 	chosen [meanings]*logField
@@ -58,20 +61,20 @@ type logBuilder struct {
 }
 
 // newProbe makes a builder for a recogniser.
-func newProbe(options readOptions) *logBuilder {
-	return &logBuilder{worker: newProbeWorker(options)}
+func newProbe(options pipeline.Options) *logBuilder {
+	return &logBuilder{Worker: pipeline.NewProbeWorker(options)}
 }
 
 func (b *logBuilder) role(key []byte) *fieldRole {
 	role := b.roles[string(key)]
 	if role == nil {
-		if role = new(roleOfField(string(key), b.mapping)); slices.Contains(b.sporadic, role.usual) {
+		if role = new(roleOfField(string(key), b.Mapping)); slices.Contains(b.Sporadic, role.usual) {
 			role.meaning = meansNothing
 		}
 		if b.roles == nil {
 			b.roles = map[string]*fieldRole{}
 		}
-		if len(b.roles) < cacheSize {
+		if len(b.roles) < pipeline.CacheSize {
 			b.roles[string(key)] = role
 		}
 	}
@@ -132,8 +135,8 @@ func (b *logBuilder) build(source event.Source) {
 	}
 	b.chooseProcess()
 	if clock := b.text(meansClock); bytes.HasPrefix(clock, []byte{'{'}) {
-		if err := b.checkClock(clock, b.text(meansProcess)); err != nil {
-			b.report(codeDamaged, source, err.Error())
+		if err := b.CheckClock(clock, b.text(meansProcess)); err != nil {
+			b.Report(pipeline.CodeDamaged, source, err.Error())
 			return
 		}
 	}
@@ -142,17 +145,17 @@ func (b *logBuilder) build(source event.Source) {
 	for i := range b.fields {
 		f := &b.fields[i]
 		if f.mapped != "" {
-			b.noteMapped(f.mapped)
+			b.NoteMapped(f.mapped)
 		}
 		switch f {
 		case b.chosen[meansClock]:
-			b.attrs.AddBytes([]byte(attr.Clock), event.String, f.text)
+			b.Attrs.AddBytes([]byte(attr.Clock), event.String, f.text)
 		case b.chosen[f.meaning]:
 		default:
-			b.attrs.AddBytes(f.name, f.valueType, f.text)
+			b.Attrs.AddBytes(f.name, f.valueType, f.text)
 		}
 	}
-	log.Attrs = b.attrs.Build()
+	log.Attrs = b.Attrs.Build()
 	b.Logs = append(b.Logs, log)
 }
 
@@ -170,17 +173,17 @@ func (b *logBuilder) chooseProcess() {
 // field names something that runs only one program.
 func (b *logBuilder) origin() *event.Resource {
 	for m := meansProcess; m <= meansPID; m++ {
-		b.describe(fieldNames[m][0], b.text(m))
+		b.Describe(fieldNames[m][0], b.text(m))
 	}
 	if !slices.ContainsFunc(b.chosen[meansProcess:meansHost], func(f *logField) bool { return f != nil }) {
-		b.describe("log.file.path", b.filePath)
+		b.Describe("log.file.path", b.FilePath)
 	}
-	return b.describedResource()
+	return b.DescribedResource()
 }
 
 func isLevel(word []byte) bool {
 	is := func(level string) bool { return strings.EqualFold(level, string(word)) }
-	return slices.ContainsFunc(severityBands[:], is) || is("warning")
+	return slices.ContainsFunc(otel.SeverityBands[:], is) || is("warning")
 }
 
 func (b *logBuilder) level() string {
@@ -194,8 +197,8 @@ func (b *logBuilder) level() string {
 		}
 	}
 	// Pino and Bunyan count in tens.
-	if n, ok := parseDigits(text); ok && n%10 == 0 && n >= 10 && n <= 60 && b.has("pid") {
-		return severityBands[n/10-1]
+	if n, ok := scan.ParseDigits(text); ok && n%10 == 0 && n >= 10 && n <= 60 && b.has("pid") {
+		return otel.SeverityBands[n/10-1]
 	}
-	return b.name(text)
+	return b.Name(text)
 }

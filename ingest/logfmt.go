@@ -6,9 +6,11 @@ import (
 	"strconv"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
-func isLogfmt(head []byte, options readOptions) bool {
+func isLogfmt(head []byte, options pipeline.Options) bool {
 	b, votes := newProbe(options), 0
 	for line := range firstLines(head) {
 		if b.reset(); line[0] == '{' {
@@ -110,13 +112,13 @@ func unescape(quoted []byte) []byte {
 	if plain, err := strconv.Unquote(string(quoted)); err == nil {
 		return []byte(plain)
 	}
-	c := cursor{data: quoted}
-	if plain := c.text(); c.err == nil {
+	c := jsoncursor.Cursor{Data: quoted}
+	if plain := c.Text(); c.Err == nil {
 		return plain
 	}
 	return quoted[1 : len(quoted)-1]
 }
 
-func readLogfmt(p *pipeline, in *bufio.Reader, _ readOptions) error {
+func readLogfmt(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return readLines(p, in, afterLastLine, func(b *logBuilder) func([]byte, int) { return b.bareLine })
 }

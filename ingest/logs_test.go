@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 func describe(log event.Log) string {
@@ -71,7 +73,7 @@ func TestLogLayouts(t *testing.T) {
 		appended   = " \n=== Execution #Mon  ===\n" + a1 + "x\n17  \n=== Execution #Tue  ===\n" + a1 + "y\n"
 		ownPattern = `^(?<host>\w+) (?<clock>{.*}) (?<event>.*)$`
 	)
-	deep := strings.Repeat(`{"a":`, maxValueDepth+2) + "1" + strings.Repeat("}", maxValueDepth+2)
+	deep := strings.Repeat(`{"a":`, jsoncursor.MaxValueDepth+2) + "1" + strings.Repeat("}", jsoncursor.MaxValueDepth+2)
 	for name, c := range map[string]struct {
 		input           string
 		options         Options
@@ -130,7 +132,7 @@ func TestClockLogErrors(t *testing.T) {
 	contains(t, err, "no execution 2: the log has 1")
 	_, err = tryRead("hello", Options{Pattern: shiVizDefault})
 	contains(t, err, "the pattern matches nothing")
-	_, err = tryRead(strings.Repeat("x\na {\"a\":1}\n", headSize/8), Options{})
+	_, err = tryRead(strings.Repeat("x\na {\"a\":1}\n", scan.HeadSize/8), Options{})
 	contains(t, err, "cannot tell whether each message follows its clock or precedes it")
 }
 

@@ -3,46 +3,85 @@ package ingest
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/causal/causal/ingest/internal/logtime"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
-// readOptions are those of package ingest, which describes them, after validation.
-type readOptions struct {
-	Format    string
-	Pattern   string
+// Options say how to read an input. The zero value recognises it by content.
+type Options struct {
+	// Format is one of Formats, or empty to recognise it.
+	Format string
+	// Pattern is a regular expression with the named groups host, clock and
+	// event. It applies to the logs in which it matches, and to any text in no
+	// other format. With the group message and no clock, it instead gives the
+	// fields of each line of a text in no other format.
+	Pattern string
+	// Delimiter is a regular expression that separates a text log's executions.
 	Delimiter string
+	// Execution picks one execution, from 1. Zero takes the first, and reports
+	// a problem if there are others.
 	Execution int
-	Fields    map[string]string
-	Zone      *time.Location
+
+	// Fields maps any of FieldMeanings to the key or column that holds it in a
+	// structured log. An empty key says that no field does.
+	Fields map[string]string
+	// Zone is that of a log's times that name none. With nil they are read as
+	// UTC, and a problem says so.
+	Zone *time.Location
+	// DateOrder is one of DateOrders, or empty to read only the dates that
+	// leave no doubt.
 	DateOrder string
-	Path      string
-	// line takes the place of a Pattern that is for a plain text log.
-	line *regexp.Regexp
+	// Path stands for the process of log records that name none. It must be the
+	// same whenever this file is read, and differ from any other file's. The
+	// default is the name given to Read.
+	Path string
 }
 
-// Package ingest exports these errors, and describes them.
-var (
-	errUnrecognized = errors.New("not a recognised trace or log format")
-	errNoRecords    = errors.New("no spans or log records")
-)
+// FieldMeanings lists the keys of Options.Fields.
+func FieldMeanings() []string { return fieldMeanings() }
 
-// settings are what all workers know of one file. They do not change once a
-// chunk has been submitted.
-type settings struct {
-	file     string
-	filePath []byte
-	mapping  map[string]string
-	calendar calendar
-	// sporadic are the keys that lose their usual meaning in this file.
-	sporadic []string
+// DateOrders lists the values of Options.DateOrder.
+func DateOrders() []string { return logtime.DateOrders() }
+
+// Validate reports what is wrong with the options, whatever the input.
+func (o Options) Validate() error {
+	if o.Format != "" && !slices.Contains(Formats(), strings.ToLower(o.Format)) {
+		return fmt.Errorf("unknown input format %q: use one of %s", o.Format, strings.Join(Formats(), ", "))
+	}
+	if o.Execution < 0 {
+		return fmt.Errorf("there is no execution %d: they count from 1", o.Execution)
+	}
+	patternFormat := "shiviz"
+	if linePattern(o.Pattern) != nil {
+		patternFormat = "text"
+	} else if strings.EqualFold(o.Format, "text") {
+		return cmp.Or(validateExpressions(o.Pattern, o.Delimiter), errors.New("the input format text needs a pattern with the group message, and no clock"))
+	}
+	if o.Pattern != "" && o.Format != "" && !strings.EqualFold(o.Format, patternFormat) {
+		return fmt.Errorf("this pattern is for the input format %s, not %s", patternFormat, o.Format)
+	}
+	if o.DateOrder != "" && !slices.Contains(DateOrders(), strings.ToLower(o.DateOrder)) {
+		return fmt.Errorf("unknown date order %q: use one of %s", o.DateOrder, strings.Join(DateOrders(), ", "))
+	}
+	if patternFormat == "text" {
+		o.Pattern = ""
+	}
+	return cmp.Or(validateFields(o.Fields), validateExpressions(o.Pattern, o.Delimiter))
 }
 
-func newSettings(file string, options readOptions) *settings {
-	return &settings{
-		file: file, filePath: []byte(filepath.ToSlash(cmp.Or(options.Path, file))),
-		mapping: options.Fields, calendar: calendar{options.Zone, strings.ToLower(options.DateOrder)},
+// resolve gives the options as the readers take them.
+func (o Options) resolve() pipeline.Options {
+	line := linePattern(o.Pattern)
+	if line != nil {
+		o.Pattern = ""
+	}
+	return pipeline.Options{
+		Format: o.Format, Pattern: o.Pattern, Delimiter: o.Delimiter, Execution: o.Execution,
+		Fields: o.Fields, Zone: o.Zone, DateOrder: o.DateOrder, Path: o.Path, Line: line,
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 // This file holds what OTLP's two encodings share, so that both give the same
@@ -21,16 +23,16 @@ type otlpLog struct {
 }
 
 // addLog adds a decoded log record, or reports its fault.
-func addLog(w *worker, log *otlpLog, fault string) {
+func addLog(w *pipeline.Worker, log *otlpLog, fault string) {
 	if log.eventName != "" {
-		w.attrs.Add("event.name", event.Value{Text: log.eventName})
+		w.Attrs.Add("event.name", event.Value{Text: log.eventName})
 	}
-	log.Attrs, log.Time = w.attrs.Build(), otlpTime(cmp.Or(log.time, log.observed))
-	if log.Severity == "" && log.severity >= 1 && log.severity <= 4*int64(len(severityBands)) {
-		log.Severity = severityBands[(log.severity-1)/4]
+	log.Attrs, log.Time = w.Attrs.Build(), otel.Time(cmp.Or(log.time, log.observed))
+	if log.Severity == "" && log.severity >= 1 && log.severity <= 4*int64(len(otel.SeverityBands)) {
+		log.Severity = otel.SeverityBands[(log.severity-1)/4]
 	}
 	if fault != "" {
-		w.report(codeDamaged, log.Source, "log record: "+fault)
+		w.Report(pipeline.CodeDamaged, log.Source, "log record: "+fault)
 		return
 	}
 	w.Logs = append(w.Logs, log.Log)
@@ -67,7 +69,7 @@ func (l *nestedList) addField(key []byte, valueType event.Type, text []byte) {
 func (l *nestedList) add(valueType event.Type, text []byte) {
 	quoted := valueType == event.String || valueType == event.Bytes
 	if valueType == event.Float {
-		f, _ := strconv.ParseFloat(string(text), 64) // appendFloat wrote it
+		f, _ := strconv.ParseFloat(string(text), 64) // scan.AppendFloat wrote it
 		quoted = math.IsNaN(f) || math.IsInf(f, 0)
 	}
 	if quoted {

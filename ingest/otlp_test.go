@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 func TestJSONDialects(t *testing.T) {
@@ -53,7 +56,7 @@ func TestJSONDialects(t *testing.T) {
 
 func TestJSONDamageIsLocated(t *testing.T) {
 	a, b := batchJSON(spanJSON("a")), batchJSON(spanJSON("b"))
-	deep := strings.Repeat(`{"arrayValue":{"values":[`, maxValueDepth+1) + strings.Repeat(`]}}`, maxValueDepth+1)
+	deep := strings.Repeat(`{"arrayValue":{"values":[`, jsoncursor.MaxValueDepth+1) + strings.Repeat(`]}}`, jsoncursor.MaxValueDepth+1)
 	second := func(span string) string { return batchJSON(spanJSON("a"), "\n"+span) }
 	for name, c := range map[string]struct{ input, names, problems, message string }{
 		"one line":          {a + b + " " + a, "a@1 b@1 a@1", "", ""},
@@ -88,7 +91,7 @@ func TestJSONDamageIsLocated(t *testing.T) {
 // Jaeger 5293: the last line is of many MB.
 func TestLinesAndResourcesAcrossChunks(t *testing.T) {
 	var input strings.Builder
-	const count = 3 * chunkSize / 100
+	const count = 3 * pipeline.ChunkSize / 100
 	for line := 1; line <= count; line++ {
 		input.WriteString(batchJSON(spanJSON(fmt.Sprint(line))) + "\r\n")
 	}
@@ -144,7 +147,7 @@ func TestLegacyProtoField(t *testing.T) {
 
 func TestLargeDocumentIsReadInParts(t *testing.T) {
 	const count = 40
-	padding := `"x":"` + strings.Repeat("x", 2*largeDocument/count) + `"`
+	padding := `"x":"` + strings.Repeat("x", 2*jsoncursor.LargeDocument/count) + `"`
 	var groups, names []string
 	for line := 1; line <= count; line++ {
 		groups = append(groups, `{"scopeSpans":[{"spans":[`+spanJSON(fmt.Sprint(line), padding)+`]}]}`)

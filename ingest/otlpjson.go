@@ -8,6 +8,11 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/jsonread"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // A role is what a key at the top of an OTLP JSON document stands for.
@@ -31,32 +36,32 @@ func roleOf(key []byte, value jx.Type) role {
 			return resourceSet
 		}
 	}
-	if isWrapper(key, value) {
+	if jsoncursor.IsWrapper(key, value) {
 		return wrapper
 	}
 	return noRole
 }
 
-func isOTLPJSON(head []byte, _ readOptions) bool {
-	return anyDocument(head, func(c *cursor) bool { return hasOTLPKey(c, true) })
+func isOTLPJSON(head []byte, _ pipeline.Options) bool {
+	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return hasOTLPKey(c, true) })
 }
 
-func hasOTLPKey(c *cursor, outermost bool) bool {
-	for key := range c.fields() {
-		switch role := roleOf(key, c.next()); {
+func hasOTLPKey(c *jsoncursor.Cursor, outermost bool) bool {
+	for key := range c.Fields() {
+		switch role := roleOf(key, c.Next()); {
 		case role == noRole, role == wrapper && !outermost:
-			c.skip()
+			c.Skip()
 		case role == wrapper:
 			if hasOTLPKey(c, false) {
 				return true
 			}
 		case string(key) == "batches": // a log line might have this key too
-			for range c.items() {
-				for key := range c.fields() {
+			for range c.Items() {
+				for key := range c.Fields() {
 					if string(key) == "resource" || isScopeList(key) {
 						return true
 					}
-					c.skip()
+					c.Skip()
 				}
 			}
 		default:
@@ -66,50 +71,50 @@ func hasOTLPKey(c *cursor, outermost bool) bool {
 	return false
 }
 
-func readOTLPJSON(p *pipeline, in *bufio.Reader, _ readOptions) error {
+func readOTLPJSON(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	// Logs stay whole: their batch identifies them.
-	return readJSON(p, in, cutList("resourceSpans", "resource_spans", "batches"), func(w *worker, c *cursor) func() {
-		return (&otlpJSON{jsonWorker{w, c}}).document
+	return jsonread.Read(p, in, jsoncursor.CutList("resourceSpans", "resource_spans", "batches"), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+		return (&otlpJSON{jsonread.Decoder{Worker: w, C: c}}).document
 	})
 }
 
-type otlpJSON struct{ jsonWorker }
+type otlpJSON struct{ jsonread.Decoder }
 
 func (d *otlpJSON) document() {
-	d.startBatch()
-	source := d.here()
-	if known := d.envelope(true); d.c.err != nil {
+	d.StartBatch()
+	source := d.Here()
+	if known := d.envelope(true); d.C.Err != nil {
 		return
 	} else if !known {
-		d.report(codeDamaged, source, "a JSON object with no resourceSpans, resourceLogs or batches")
-	} else if d.c.fault != "" {
-		d.report(codeDamaged, source, d.c.fault)
+		d.Report(pipeline.CodeDamaged, source, "a JSON object with no resourceSpans, resourceLogs or batches")
+	} else if d.C.Fault != "" {
+		d.Report(pipeline.CodeDamaged, source, d.C.Fault)
 	}
 }
 
 // envelope reports whether the object is OTLP. An empty one is an empty batch.
 func (d *otlpJSON) envelope(outermost bool) bool {
 	known, empty := false, true
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		empty = false
-		switch role := roleOf(key, d.c.next()); {
+		switch role := roleOf(key, d.C.Next()); {
 		case role == resourceSet:
 			known = true
-			for range d.c.items() {
+			for range d.C.Items() {
 				d.resourceGroup()
 			}
 		case role == otherSignal:
 			known = true
-			d.report(codeSignal, d.here(), otherSignalMessage)
-			d.c.skip()
+			d.Report(pipeline.CodeSignal, d.Here(), otel.OtherSignalMessage)
+			d.C.Skip()
 		case role == wrapper && outermost:
 			known = d.envelope(false) || known
 		case string(key) == "status":
-			if status := string(d.c.raw()); status == `"PARTIAL"` || status == "1" {
-				d.report(codePartial, d.here(), "Tempo marked this trace as partial: some of its spans are missing")
+			if status := string(d.C.Raw()); status == `"PARTIAL"` || status == "1" {
+				d.Report(pipeline.CodePartial, d.Here(), "Tempo marked this trace as partial: some of its spans are missing")
 			}
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
 	return known || empty
@@ -125,77 +130,77 @@ func isScopeList(key []byte) bool {
 }
 
 func (d *otlpJSON) resourceGroup() {
-	outer, start, line := d.isolate(), d.mark(), d.c.line()
+	outer, start, line := d.Isolate(), d.Mark(), d.C.Line()
 	var resource *event.Resource
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch {
 		case string(key) == "resource":
 			resource = d.resourceValue()
 		case isScopeList(key):
-			for range d.c.items() {
+			for range d.C.Items() {
 				d.scopeGroup()
 			}
 		default:
 			d.skipUnknown()
 		}
 	}
-	if d.setResource(start, resource); d.c.err != nil && (resource == nil || d.c.fault != "") {
-		d.undo(start) // the resource may be in the part that is lost
-	} else if d.c.fault != "" {
-		d.dropGroup(start, line, "resource or scope: "+d.c.fault)
+	if d.SetResource(start, resource); d.C.Err != nil && (resource == nil || d.C.Fault != "") {
+		d.Undo(start) // the resource may be in the part that is lost
+	} else if d.C.Fault != "" {
+		d.DropGroup(start, line, "resource or scope: "+d.C.Fault)
 	}
-	d.c.fault = outer
+	d.C.Fault = outer
 }
 
 // skipUnknown ignores a field, as OTLP demands, but not in silence if it seems
 // to hold records under a name that this reader lacks.
 func (d *otlpJSON) skipUnknown() {
-	key, isList := d.c.key, d.c.next() == jx.Array
-	if value := d.c.raw(); isList && bytes.IndexByte(value, '{') >= 0 {
+	key, isList := d.C.Key, d.C.Next() == jx.Array
+	if value := d.C.Raw(); isList && bytes.IndexByte(value, '{') >= 0 {
 		name := strings.ToLower(string(key))
 		if strings.HasSuffix(name, "spans") || strings.HasSuffix(name, "logs") || strings.HasSuffix(name, "records") {
-			d.report(codeDamaged, d.here(), "records under a key that OTLP does not have there: "+quote(key))
+			d.Report(pipeline.CodeDamaged, d.Here(), "records under a key that OTLP does not have there: "+scan.Quote(key))
 		}
 	}
 }
 
 func (d *otlpJSON) resourceValue() *event.Resource {
-	return d.cachedResource(func(c *cursor) {
-		for key := range c.fields() {
+	return d.CachedResource(func(c *jsoncursor.Cursor) {
+		for key := range c.Fields() {
 			if string(key) == "attributes" {
-				(&otlpJSON{jsonWorker{d.worker, c}}).attributes(&d.subAttrs)
+				(&otlpJSON{jsonread.Decoder{Worker: d.Worker, C: c}}).attributes(&d.SubAttrs)
 			} else {
-				c.skip()
+				c.Skip()
 			}
 		}
 	})
 }
 
 func (d *otlpJSON) scopeGroup() {
-	start, scope := d.mark(), ""
-	for key := range d.c.fields() {
+	start, scope := d.Mark(), ""
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "scope", "instrumentationLibrary", "instrumentation_library":
-			scope = d.scopeName()
+			scope = d.ScopeName()
 		case "spans":
-			for range d.c.items() {
+			for range d.C.Items() {
 				d.span()
 			}
 		case "logRecords", "log_records", "logs":
-			for range d.c.items() {
+			for range d.C.Items() {
 				d.log()
 			}
 		default:
 			d.skipUnknown()
 		}
 	}
-	d.setScope(start, scope)
+	d.SetScope(start, scope)
 }
 
 // severityNames has the numbers of OTLP: TRACE is 1, TRACE2 is 2, and so on.
 var severityNames = func() []string {
 	names := []string{"UNSPECIFIED"}
-	for _, band := range severityBands {
+	for _, band := range otel.SeverityBands {
 		names = append(names, band, band+"2", band+"3", band+"4")
 	}
 	return names

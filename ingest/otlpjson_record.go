@@ -7,126 +7,129 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 func (d *otlpJSON) span() {
-	c, outer, line := d.c, d.isolate(), d.c.line()
+	c, outer, line := d.C, d.Isolate(), d.C.Line()
 	span := event.Span{Start: event.NoTime, End: event.NoTime}
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "traceId", "trace_id":
-			span.Trace = event.ParseTraceID(c.text())
+			span.Trace = event.ParseTraceID(c.Text())
 		case "spanId", "span_id":
-			span.ID = event.ParseSpanID(c.text())
+			span.ID = event.ParseSpanID(c.Text())
 		case "parentSpanId", "parent_span_id":
-			span.Parent = event.ParseSpanID(c.text())
+			span.Parent = event.ParseSpanID(c.Text())
 		case "name":
-			span.Name = d.name(c.text())
+			span.Name = d.Name(c.Text())
 		case "kind":
-			span.Kind = knownEnum(d.enum(kindNames), event.Consumer)
+			span.Kind = otel.KnownEnum(d.Enum(otel.KindNames), event.Consumer)
 		case "startTimeUnixNano", "start_time_unix_nano":
-			span.Start = otlpTime(d.time())
+			span.Start = otel.Time(d.time())
 		case "endTimeUnixNano", "end_time_unix_nano":
-			span.End = otlpTime(d.time())
+			span.End = otel.Time(d.time())
 		case "attributes":
-			d.attributes(&d.attrs)
+			d.attributes(&d.Attrs)
 		case "events":
-			for range c.items() {
+			for range c.Items() {
 				span.Events = append(span.Events, d.spanEvent())
 			}
 		case "links":
-			for range c.items() {
+			for range c.Items() {
 				span.Links = append(span.Links, d.link())
 			}
 		case "status":
-			d.status(&span)
+			d.Status(&span)
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	span.Source = d.nextSource(line)
-	d.endSpan(&span, outer)
+	span.Source = d.NextSource(line)
+	d.EndSpan(&span, outer)
 }
 
 func (d *otlpJSON) time() int64 {
-	n := d.c.integer()
+	n := d.C.Integer()
 	if n < 0 {
-		d.c.faultf("%.40q is negative", d.c.key)
+		d.C.Faultf("%.40q is negative", d.C.Key)
 	}
 	return n
 }
 
 func (d *otlpJSON) spanEvent() event.SpanEvent {
 	e := event.SpanEvent{Time: event.NoTime}
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "timeUnixNano", "time_unix_nano":
-			e.Time = otlpTime(d.time())
+			e.Time = otel.Time(d.time())
 		case "name":
-			e.Name = d.name(d.c.text())
+			e.Name = d.Name(d.C.Text())
 		case "attributes":
-			d.attributes(&d.subAttrs)
+			d.attributes(&d.SubAttrs)
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
-	e.Attrs = d.subAttrs.Build()
+	e.Attrs = d.SubAttrs.Build()
 	return e
 }
 
 func (d *otlpJSON) link() (link event.Link) {
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "traceId", "trace_id":
-			link.Trace = event.ParseTraceID(d.c.text())
+			link.Trace = event.ParseTraceID(d.C.Text())
 		case "spanId", "span_id":
-			link.Span = event.ParseSpanID(d.c.text())
+			link.Span = event.ParseSpanID(d.C.Text())
 		case "attributes":
-			d.attributes(&d.subAttrs)
+			d.attributes(&d.SubAttrs)
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
-	link.Attrs = d.subAttrs.Build()
+	link.Attrs = d.SubAttrs.Build()
 	return link
 }
 
 func (d *otlpJSON) log() {
-	c, outer, line := d.c, d.isolate(), d.c.line()
+	c, outer, line := d.C, d.Isolate(), d.C.Line()
 	var log otlpLog
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "timeUnixNano", "time_unix_nano":
 			log.time = d.time()
 		case "observedTimeUnixNano", "observed_time_unix_nano":
 			log.observed = d.time()
 		case "severityNumber", "severity_number":
-			log.severity = d.enum(severityNames)
+			log.severity = d.Enum(severityNames)
 		case "severityText", "severity_text":
-			log.Severity = d.name(c.text())
+			log.Severity = d.Name(c.Text())
 		case "body":
 			log.Body = bodyText(d.value(0))
 		case "attributes":
-			d.attributes(&d.attrs)
+			d.attributes(&d.Attrs)
 		case "traceId", "trace_id":
-			log.Trace = event.ParseTraceID(c.text())
+			log.Trace = event.ParseTraceID(c.Text())
 		case "spanId", "span_id":
-			log.Span = event.ParseSpanID(c.text())
+			log.Span = event.ParseSpanID(c.Text())
 		case "eventName", "event_name":
-			log.eventName = d.name(c.text())
+			log.eventName = d.Name(c.Text())
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	if log.Source = d.nextSource(line); c.err == nil {
-		addLog(d.worker, &log, c.fault)
+	if log.Source = d.NextSource(line); c.Err == nil {
+		addLog(d.Worker, &log, c.Fault)
 	}
-	d.attrs.Reset()
-	c.fault = outer
+	d.Attrs.Reset()
+	c.Fault = outer
 }
 
 func (d *otlpJSON) attributes(into *event.AttrsBuilder) {
-	for range d.c.items() {
+	for range d.C.Items() {
 		if !d.usualAttribute(into) {
 			into.AddBytes(d.keyValue(0))
 		}
@@ -136,34 +139,34 @@ func (d *otlpJSON) attributes(into *event.AttrsBuilder) {
 // usualAttribute is a short cut for the spelling that makes up most of a
 // Collector's file. It leaves the cursor alone unless it succeeds.
 func (d *otlpJSON) usualAttribute(into *event.AttrsBuilder) bool {
-	c, start := d.c, d.c.pos
-	if c.takeText(`{"key":"`) {
-		key, valueType := c.plain(), event.JSON
-		if c.takeText(`","value":{"stringValue":"`) {
+	c, start := d.C, d.C.Pos
+	if c.TakeText(`{"key":"`) {
+		key, valueType := c.Plain(), event.JSON
+		if c.TakeText(`","value":{"stringValue":"`) {
 			valueType = event.String
-		} else if c.takeText(`","value":{"intValue":"`) {
+		} else if c.TakeText(`","value":{"intValue":"`) {
 			valueType = event.Int
 		}
-		text := c.plain()
-		if (valueType == event.String || valueType == event.Int && isPlainNumber(text)) && c.takeText(`"}}`) {
+		text := c.Plain()
+		if (valueType == event.String || valueType == event.Int && scan.IsPlainNumber(text)) && c.TakeText(`"}}`) {
 			into.AddBytes(key, valueType, text)
 			return true
 		}
 	}
-	c.pos = start
+	c.Pos = start
 	return false
 }
 
 func (d *otlpJSON) keyValue(depth int) (name []byte, valueType event.Type, text []byte) {
-	valueType, text = event.JSON, nullText
-	for key := range d.c.fields() {
+	valueType, text = event.JSON, jsoncursor.NullText
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "key":
-			name = d.c.text()
+			name = d.C.Text()
 		case "value":
 			valueType, text = d.value(depth)
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
 	return name, valueType, text
@@ -171,19 +174,19 @@ func (d *otlpJSON) keyValue(depth int) (name []byte, valueType event.Type, text 
 
 // value reads an AnyValue. The text is valid until the next one is read.
 func (d *otlpJSON) value(depth int) (valueType event.Type, text []byte) {
-	valueType, text = event.JSON, nullText
+	valueType, text = event.JSON, jsoncursor.NullText
 	var unknown []byte
-	for key := range d.c.fields() {
-		if d.c.peek() == 'n' {
-			d.c.skip()
+	for key := range d.C.Fields() {
+		if d.C.Peek() == 'n' {
+			d.C.Skip()
 			continue
 		}
 		switch string(key) {
 		case "stringValue", "string_value":
-			valueType, text = event.String, d.c.scalar()
+			valueType, text = event.String, d.C.Scalar()
 		case "intValue", "int_value":
-			d.text = strconv.AppendInt(d.text[:0], d.c.integer(), 10)
-			valueType, text = event.Int, d.text
+			d.Scratch = strconv.AppendInt(d.Scratch[:0], d.C.Integer(), 10)
+			valueType, text = event.Int, d.Scratch
 		case "boolValue", "bool_value":
 			valueType, text = event.Bool, d.boolValue()
 		case "doubleValue", "double_value":
@@ -196,61 +199,61 @@ func (d *otlpJSON) value(depth int) (valueType event.Type, text []byte) {
 			valueType, text = event.JSON, d.nested(depth+1, true)
 		default:
 			unknown = key
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
 	// A misspelt type would otherwise lose a key or a statement in silence.
-	if unknown != nil && bytes.HasSuffix(bytes.ToLower(unknown), []byte("value")) && bytes.Equal(text, nullText) {
-		d.c.faultf("a value has the unknown type %.40q", unknown)
+	if unknown != nil && bytes.HasSuffix(bytes.ToLower(unknown), []byte("value")) && bytes.Equal(text, jsoncursor.NullText) {
+		d.C.Faultf("a value has the unknown type %.40q", unknown)
 	}
 	return valueType, text
 }
 
 func (d *otlpJSON) boolValue() []byte {
-	text := d.c.scalar()
+	text := d.C.Scalar()
 	if string(text) != "true" && string(text) != "false" {
-		d.c.faultf("%.40q is neither true nor false", text)
+		d.C.Faultf("%.40q is neither true nor false", text)
 	}
 	return text
 }
 
 func (d *otlpJSON) doubleValue() []byte {
-	text := d.c.scalar()
+	text := d.C.Scalar()
 	f, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
-		d.c.faultf("%.40q is not a number", text)
+		d.C.Faultf("%.40q is not a number", text)
 	}
-	d.text = appendFloat(d.text[:0], f)
-	return d.text
+	d.Scratch = scan.AppendFloat(d.Scratch[:0], f)
+	return d.Scratch
 }
 
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
 
 // bytesValue takes both base64 alphabets, padded or not, as protobuf's JSON does.
 func (d *otlpJSON) bytesValue() []byte {
-	text := d.c.text()
+	text := d.C.Text()
 	raw, err := base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(string(text)))
 	if err != nil {
-		d.c.faultf("%.40q is not base64", text)
+		d.C.Faultf("%.40q is not base64", text)
 	}
-	d.text = base64.StdEncoding.AppendEncode(d.text[:0], raw)
-	return d.text
+	d.Scratch = base64.StdEncoding.AppendEncode(d.Scratch[:0], raw)
+	return d.Scratch
 }
 
 // nested turns an array or a list of keys and values into plain JSON.
 func (d *otlpJSON) nested(depth int, keyed bool) []byte {
-	if depth > maxValueDepth {
-		d.c.faultf("%s", tooDeepMessage)
-		d.c.skip()
-		return nullText
+	if depth > jsoncursor.MaxValueDepth {
+		d.C.Faultf("%s", jsoncursor.TooDeepMessage)
+		d.C.Skip()
+		return jsoncursor.NullText
 	}
 	list := newNestedList(keyed)
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		if string(key) != "values" {
-			d.c.skip()
+			d.C.Skip()
 			continue
 		}
-		for range d.c.items() {
+		for range d.C.Items() {
 			if keyed {
 				list.addField(d.keyValue(depth))
 			} else {

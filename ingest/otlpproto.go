@@ -9,6 +9,10 @@ import (
 	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/unpack"
 )
 
 // A tag is a field's number and wire type, as they are encoded.
@@ -25,17 +29,19 @@ const (
 	tagLegacyScopes = 1000*field + sized
 )
 
-func isOTLPProto(head []byte, _ readOptions) bool { return isFramedProto(head) || isBareProto(head) }
+func isOTLPProto(head []byte, _ pipeline.Options) bool {
+	return isFramedProto(head) || isBareProto(head)
+}
 
 func isFramedProto(head []byte) bool {
-	for len(head) > frameHeader && binary.BigEndian.Uint32(head) == 0 {
-		head = head[frameHeader:]
+	for len(head) > unpack.FrameHeader && binary.BigEndian.Uint32(head) == 0 {
+		head = head[unpack.FrameHeader:]
 	}
-	if len(head) <= frameHeader {
+	if len(head) <= unpack.FrameHeader {
 		return false
 	}
-	size := min(int64(binary.BigEndian.Uint32(head)), int64(len(head)-frameHeader))
-	return isBareProto(head[frameHeader : frameHeader+size])
+	size := min(int64(binary.BigEndian.Uint32(head)), int64(len(head)-unpack.FrameHeader))
+	return isBareProto(head[unpack.FrameHeader : unpack.FrameHeader+size])
 }
 
 // isBareProto looks for a request's first list of scopes. The tags before it
@@ -77,7 +83,7 @@ func cutSized(message []byte) (tag uint64, value, rest []byte) {
 // A protoSplitter cuts requests into their resources, so that even one huge
 // request is read as a stream and decoded on several cores.
 type protoSplitter struct {
-	p      *pipeline
+	p      *pipeline.Pipeline
 	in     *bufio.Reader
 	chunk  []byte
 	pieces []protoPiece
@@ -100,10 +106,10 @@ func (d protoDamage) Error() string { return string(d) }
 
 const errProtoCut = protoDamage("the protobuf message is cut off")
 
-func readOTLPProto(p *pipeline, in *bufio.Reader, _ readOptions) error {
+func readOTLPProto(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	s := &protoSplitter{p: p, in: in}
 	var err error
-	if head := peek(in); !isFramedProto(head) && len(head) > 0 && uint64(head[0]) == tagResources {
+	if head := scan.Peek(in); !isFramedProto(head) && len(head) > 0 && uint64(head[0]) == tagResources {
 		err = s.request(math.MaxInt64, false)
 	} else {
 		err = s.frames()
@@ -116,7 +122,7 @@ func readOTLPProto(p *pipeline, in *bufio.Reader, _ readOptions) error {
 
 func (s *protoSplitter) frames() error {
 	for {
-		size, err := readFrameSize(s.in)
+		size, err := unpack.ReadFrameSize(s.in)
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			s.pieces = append(s.pieces, protoPiece{damage: errProtoCut})
 			return nil
@@ -148,7 +154,7 @@ func (s *protoSplitter) request(size int64, framed bool) error {
 		} else if err != nil {
 			return err
 		}
-		if len(s.chunk) >= chunkSize || len(s.pieces) >= chunkSize/64 {
+		if len(s.chunk) >= pipeline.ChunkSize || len(s.pieces) >= pipeline.ChunkSize/64 {
 			if err := s.flush(); err != nil {
 				return err
 			}
@@ -175,11 +181,11 @@ func (s *protoSplitter) nextField() error {
 		return err
 	case size > uint64(s.left):
 		return protoDamage("invalid protobuf: a resource is longer than its message")
-	case size > maxRecordSize:
-		return protoDamage(errTooLarge.Error() + "; the rest of the message is lost")
+	case size > scan.MaxRecordSize:
+		return protoDamage(scan.ErrTooLarge.Error() + "; the rest of the message is lost")
 	}
 	start := len(s.chunk)
-	if s.chunk, err = appendFrom(s.chunk, s.in, int(size)); err != nil {
+	if s.chunk, err = scan.AppendFrom(s.chunk, s.in, int(size)); err != nil {
 		return err
 	}
 	s.pieces = append(s.pieces, protoPiece{start: start, end: len(s.chunk), newBatch: s.newBatch})
@@ -202,19 +208,19 @@ func (s *protoSplitter) varint() (uint64, error) {
 
 func (s *protoSplitter) flush() error {
 	pieces := s.pieces
-	err := s.p.submit(s.chunk, func(w *worker, chunk []byte) {
-		d := otlpProto{worker: w}
+	err := s.p.Submit(s.chunk, func(w *pipeline.Worker, chunk []byte) {
+		d := otlpProto{Worker: w}
 		for _, piece := range pieces {
 			if piece.newBatch {
-				w.startBatch()
+				w.StartBatch()
 			}
 			if piece.damage != "" {
-				w.report(codeDamaged, w.nextSource(0), string(piece.damage))
+				w.Report(pipeline.CodeDamaged, w.NextSource(0), string(piece.damage))
 			} else {
 				d.resourceGroup(chunk[piece.start:piece.end])
 			}
 		}
 	})
-	s.chunk, s.pieces = s.p.buffer(), nil
+	s.chunk, s.pieces = s.p.Buffer(), nil
 	return err
 }

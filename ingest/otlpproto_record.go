@@ -8,12 +8,16 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // otlpProto decodes one resource's records. The field numbers are those of
 // opentelemetry-proto's trace.proto, logs.proto and common.proto.
 type otlpProto struct {
-	*worker
+	*pipeline.Worker
 	// fault is the first thing wrong with the record, or else the group, at hand.
 	fault string
 }
@@ -66,7 +70,7 @@ func (d *otlpProto) setFault(fault string) {
 }
 
 func (d *otlpProto) resourceGroup(message []byte) {
-	start := d.mark()
+	start := d.Mark()
 	var resource *event.Resource
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -76,31 +80,31 @@ func (d *otlpProto) resourceGroup(message []byte) {
 			d.scopeGroup(f.bytes)
 		}
 	}
-	if d.setResource(start, resource); d.fault != "" {
-		d.dropGroup(start, 0, "resource or scope: "+d.fault)
+	if d.SetResource(start, resource); d.fault != "" {
+		d.DropGroup(start, 0, "resource or scope: "+d.fault)
 	}
 	d.fault = ""
 }
 
 func (d *otlpProto) resourceValue(message []byte) *event.Resource {
-	return d.resource(message, func() (event.Attrs, bool) {
+	return d.Resource(message, func() (event.Attrs, bool) {
 		for f := (protoFields{rest: message}); d.next(&f); {
 			if f.tag == 1*field+sized {
-				d.subAttrs.AddBytes(d.keyValue(f.bytes, 0))
+				d.SubAttrs.AddBytes(d.keyValue(f.bytes, 0))
 			}
 		}
-		return d.subAttrs.Build(), d.fault == ""
+		return d.SubAttrs.Build(), d.fault == ""
 	})
 }
 
 func (d *otlpProto) scopeGroup(message []byte) {
-	start, scope := d.mark(), ""
+	start, scope := d.Mark(), ""
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + sized:
 			for f := (protoFields{rest: f.bytes}); d.next(&f); {
 				if f.tag == 1*field+sized {
-					scope = d.name(f.bytes)
+					scope = d.Name(f.bytes)
 				}
 			}
 		case 2*field + sized:
@@ -110,7 +114,7 @@ func (d *otlpProto) scopeGroup(message []byte) {
 			d.fault = outer
 		}
 	}
-	d.setScope(start, scope)
+	d.SetScope(start, scope)
 }
 
 // record tells spans, logs and metrics apart. Nothing around them says which
@@ -133,13 +137,13 @@ func (d *otlpProto) record(message []byte) {
 	}
 	switch {
 	case d.fault != "":
-		d.report(codeDamaged, d.nextSource(0), d.fault)
+		d.Report(pipeline.CodeDamaged, d.NextSource(0), d.fault)
 	case first < 0 && second < 0:
 		d.log(message)
 	case first <= 0, first == 16 && second == 8:
 		d.span(message)
 	default:
-		d.report(codeSignal, event.Source{File: d.file}, otherSignalMessage)
+		d.Report(pipeline.CodeSignal, event.Source{File: d.File}, otel.OtherSignalMessage)
 	}
 }
 
@@ -151,7 +155,7 @@ func (d *otlpProto) time(f *protoFields) int64 {
 }
 
 func (d *otlpProto) span(message []byte) {
-	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: d.nextSource(0)}
+	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: d.NextSource(0)}
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + sized:
@@ -161,15 +165,15 @@ func (d *otlpProto) span(message []byte) {
 		case 4*field + sized:
 			span.Parent = event.SpanIDFromBytes(f.bytes)
 		case 5*field + sized:
-			span.Name = d.name(f.bytes)
+			span.Name = d.Name(f.bytes)
 		case 6*field + varint:
-			span.Kind = knownEnum(int64(f.number), event.Consumer)
+			span.Kind = otel.KnownEnum(int64(f.number), event.Consumer)
 		case 7*field + fixed64:
-			span.Start = otlpTime(d.time(&f))
+			span.Start = otel.Time(d.time(&f))
 		case 8*field + fixed64:
-			span.End = otlpTime(d.time(&f))
+			span.End = otel.Time(d.time(&f))
 		case 9*field + sized:
-			d.attrs.AddBytes(d.keyValue(f.bytes, 0))
+			d.Attrs.AddBytes(d.keyValue(f.bytes, 0))
 		case 11*field + sized:
 			span.Events = append(span.Events, d.spanEvent(f.bytes))
 		case 13*field + sized:
@@ -178,16 +182,16 @@ func (d *otlpProto) span(message []byte) {
 			d.status(&span, f.bytes)
 		}
 	}
-	d.addSpan(&span, d.fault)
+	d.AddSpan(&span, d.fault)
 }
 
 func (d *otlpProto) status(span *event.Span, message []byte) {
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 2*field + sized:
-			span.StatusMessage = d.name(f.bytes)
+			span.StatusMessage = d.Name(f.bytes)
 		case 3*field + varint:
-			span.Status = knownEnum(int64(f.number), event.StatusError)
+			span.Status = otel.KnownEnum(int64(f.number), event.StatusError)
 		}
 	}
 }
@@ -197,14 +201,14 @@ func (d *otlpProto) spanEvent(message []byte) event.SpanEvent {
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + fixed64:
-			e.Time = otlpTime(d.time(&f))
+			e.Time = otel.Time(d.time(&f))
 		case 2*field + sized:
-			e.Name = d.name(f.bytes)
+			e.Name = d.Name(f.bytes)
 		case 3*field + sized:
-			d.subAttrs.AddBytes(d.keyValue(f.bytes, 0))
+			d.SubAttrs.AddBytes(d.keyValue(f.bytes, 0))
 		}
 	}
-	e.Attrs = d.subAttrs.Build()
+	e.Attrs = d.SubAttrs.Build()
 	return e
 }
 
@@ -216,15 +220,15 @@ func (d *otlpProto) link(message []byte) (link event.Link) {
 		case 2*field + sized:
 			link.Span = event.SpanIDFromBytes(f.bytes)
 		case 4*field + sized:
-			d.subAttrs.AddBytes(d.keyValue(f.bytes, 0))
+			d.SubAttrs.AddBytes(d.keyValue(f.bytes, 0))
 		}
 	}
-	link.Attrs = d.subAttrs.Build()
+	link.Attrs = d.SubAttrs.Build()
 	return link
 }
 
 func (d *otlpProto) log(message []byte) {
-	log := otlpLog{Log: event.Log{Source: d.nextSource(0)}}
+	log := otlpLog{Log: event.Log{Source: d.NextSource(0)}}
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + fixed64:
@@ -232,11 +236,11 @@ func (d *otlpProto) log(message []byte) {
 		case 2*field + varint:
 			log.severity = int64(f.number)
 		case 3*field + sized:
-			log.Severity = d.name(f.bytes)
+			log.Severity = d.Name(f.bytes)
 		case 5*field + sized:
 			log.Body = bodyText(d.value(f.bytes, 0))
 		case 6*field + sized:
-			d.attrs.AddBytes(d.keyValue(f.bytes, 0))
+			d.Attrs.AddBytes(d.keyValue(f.bytes, 0))
 		case 9*field + sized:
 			log.Trace = event.TraceIDFromBytes(f.bytes)
 		case 10*field + sized:
@@ -244,14 +248,14 @@ func (d *otlpProto) log(message []byte) {
 		case 11*field + fixed64:
 			log.observed = d.time(&f)
 		case 12*field + sized:
-			log.eventName = d.name(f.bytes)
+			log.eventName = d.Name(f.bytes)
 		}
 	}
-	addLog(d.worker, &log, d.fault)
+	addLog(d.Worker, &log, d.fault)
 }
 
 func (d *otlpProto) keyValue(message []byte, depth int) (key []byte, valueType event.Type, text []byte) {
-	valueType, text = event.JSON, nullText
+	valueType, text = event.JSON, jsoncursor.NullText
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + sized:
@@ -265,27 +269,27 @@ func (d *otlpProto) keyValue(message []byte, depth int) (key []byte, valueType e
 
 // value reads an AnyValue. The text is valid until the next one is read.
 func (d *otlpProto) value(message []byte, depth int) (valueType event.Type, text []byte) {
-	valueType, text = event.JSON, nullText
+	valueType, text = event.JSON, jsoncursor.NullText
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + sized:
 			valueType, text = event.String, f.bytes
 		case 2*field + varint:
-			d.text = strconv.AppendBool(d.text[:0], f.number != 0)
-			valueType, text = event.Bool, d.text
+			d.Scratch = strconv.AppendBool(d.Scratch[:0], f.number != 0)
+			valueType, text = event.Bool, d.Scratch
 		case 3*field + varint:
-			d.text = strconv.AppendInt(d.text[:0], int64(f.number), 10)
-			valueType, text = event.Int, d.text
+			d.Scratch = strconv.AppendInt(d.Scratch[:0], int64(f.number), 10)
+			valueType, text = event.Int, d.Scratch
 		case 4*field + fixed64:
-			d.text = appendFloat(d.text[:0], math.Float64frombits(f.number))
-			valueType, text = event.Float, d.text
+			d.Scratch = scan.AppendFloat(d.Scratch[:0], math.Float64frombits(f.number))
+			valueType, text = event.Float, d.Scratch
 		case 5*field + sized:
 			valueType, text = event.JSON, d.nested(f.bytes, depth+1, false)
 		case 6*field + sized:
 			valueType, text = event.JSON, d.nested(f.bytes, depth+1, true)
 		case 7*field + sized:
-			d.text = base64.StdEncoding.AppendEncode(d.text[:0], f.bytes)
-			valueType, text = event.Bytes, d.text
+			d.Scratch = base64.StdEncoding.AppendEncode(d.Scratch[:0], f.bytes)
+			valueType, text = event.Bytes, d.Scratch
 		}
 	}
 	return valueType, text
@@ -293,9 +297,9 @@ func (d *otlpProto) value(message []byte, depth int) (valueType event.Type, text
 
 // nested turns an array or a list of keys and values into plain JSON.
 func (d *otlpProto) nested(message []byte, depth int, keyed bool) []byte {
-	if depth > maxValueDepth {
-		d.setFault(tooDeepMessage)
-		return nullText
+	if depth > jsoncursor.MaxValueDepth {
+		d.setFault(jsoncursor.TooDeepMessage)
+		return jsoncursor.NullText
 	}
 	list := newNestedList(keyed)
 	for f := (protoFields{rest: message}); d.next(&f); {

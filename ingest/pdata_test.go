@@ -16,6 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/unpack"
 	"github.com/causal/causal/internal/rig/proptest"
 )
 
@@ -255,7 +257,7 @@ func TestMetricsAreLeftOut(t *testing.T) {
 	traces := generateTraces(0, 3)
 	for _, mixed := range []string{string(line) + "\n" + string(tracesJSON(traces)), string(framed(message, tracesProto(traces)))} {
 		r := read(t, mixed, Options{})
-		equal(t, []any{len(r.Spans), len(r.Logs), len(r.Problems), r.Problems[0].Code}, []any{3, 0, 1, codeSignal})
+		equal(t, []any{len(r.Spans), len(r.Logs), len(r.Problems), r.Problems[0].Code}, []any{3, 0, 1, pipeline.CodeSignal})
 	}
 	_, err := tryRead(message, Options{})
 	contains(t, err, "no spans or log records", "metrics")
@@ -269,6 +271,6 @@ func TestLargeInputsMatchPdata(t *testing.T) {
 
 func TestRealSpansMatchPdata(t *testing.T) {
 	packed := corpusFile(t, "otlp-proto/hipstershop-traces.pb.zst")
-	message := must(must(zstd.NewReader(nil)).DecodeAll(packed, nil))[frameHeader:]
+	message := must(must(zstd.NewReader(nil)).DecodeAll(packed, nil))[unpack.FrameHeader:]
 	checkSpans(t, packed, must((&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(message)))
 }

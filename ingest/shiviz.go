@@ -9,6 +9,9 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // goVectorPatterns are the headers that GoVector writes when it merges logs.
@@ -21,7 +24,7 @@ var shiVizHeader = regexp.MustCompile(`\A\s*[^\n]*\(\?P?<(?:host|clock|event)>`)
 
 // isShiViz leaves a log to the other readers if the pattern matches nothing in
 // it, so that one folder may hold both kinds.
-func isShiViz(head []byte, options readOptions) bool {
+func isShiViz(head []byte, options pipeline.Options) bool {
 	return hasHeader(head) || options.Pattern != "" && firstMatch(options.Pattern, head) >= 0
 }
 
@@ -31,12 +34,12 @@ func hasHeader(head []byte) bool {
 	return shiVizHeader.Match(head) && !bytes.HasPrefix(bytes.TrimSpace(head), []byte(`{"`))
 }
 
-func readShiViz(p *pipeline, in *bufio.Reader, options readOptions) error {
+func readShiViz(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	line := 1
-	if head := peek(in); hasHeader(head) {
-		pattern, rest, _ := bytes.Cut(bytes.TrimLeft(head, " \t\r\n"), newline)
+	if head := scan.Peek(in); hasHeader(head) {
+		pattern, rest, _ := bytes.Cut(bytes.TrimLeft(head, " \t\r\n"), scan.Newline)
 		// Line 2 is the delimiter, unless it was left out and the log begins there.
-		delimiter, log, _ := bytes.Cut(rest, newline)
+		delimiter, log, _ := bytes.Cut(rest, scan.Newline)
 		if options.Pattern = cmp.Or(options.Pattern, string(bytes.TrimSpace(pattern))); beginsLog(options.Pattern, rest, len(delimiter)) {
 			delimiter, log = nil, rest
 		}
@@ -47,7 +50,7 @@ func readShiViz(p *pipeline, in *bufio.Reader, options readOptions) error {
 			return fmt.Errorf("header: %w", err)
 		}
 		header := head[:len(head)-len(log)]
-		line += bytes.Count(header, newline)
+		line += bytes.Count(header, scan.Newline)
 		if _, err := in.Discard(len(header)); err != nil {
 			return err
 		}
@@ -60,7 +63,7 @@ func readShiViz(p *pipeline, in *bufio.Reader, options readOptions) error {
 
 // beginsLog reports whether an event starts within the first bytes of text.
 func beginsLog(source string, text []byte, within int) bool {
-	if isBlank(text[:within]) {
+	if scan.IsBlank(text[:within]) {
 		return false
 	}
 	start := firstMatch(source, text)
@@ -73,27 +76,27 @@ func firstMatch(source string, text []byte) int {
 	if err != nil {
 		return -1
 	}
-	if match := pattern.find(append([]byte{'\n'}, normalizeLines(text)...), 1); match != nil {
+	if match := pattern.find(append([]byte{'\n'}, scan.NormalizeLines(text)...), 1); match != nil {
 		return match[0] - 1
 	}
 	return -1
 }
 
 // scanPattern holds the whole log in memory, since a match may be of any length.
-func scanPattern(p *pipeline, in io.Reader, options readOptions, firstLine int) error {
+func scanPattern(p *pipeline.Pipeline, in io.Reader, options pipeline.Options, firstLine int) error {
 	pattern, err := compilePattern(options.Pattern)
 	if err != nil {
 		return err
 	}
 	// find needs a character before the first.
-	text, err := appendFrom([]byte{'\n'}, in, maxRecordSize+1)
+	text, err := scan.AppendFrom([]byte{'\n'}, in, scan.MaxRecordSize+1)
 	if err == nil {
-		return fmt.Errorf("a log read with a pattern is larger than the limit of %d MiB", maxRecordSize>>20)
+		return fmt.Errorf("a log read with a pattern is larger than the limit of %d MiB", scan.MaxRecordSize>>20)
 	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
-	text = normalizeLines(text)
-	s := patternScanner{clockLog{p: p, options: options, extras: pattern.extras}, pattern, lineCounter{text: text, line: firstLine - 1}}
+	text = scan.NormalizeLines(text)
+	s := patternScanner{clockLog{p: p, options: options, extras: pattern.extras}, pattern, scan.LineCounter{Text: text, Line: firstLine - 1}}
 	start := 1
 	if options.Delimiter != "" {
 		delimiter, err := compileRegexp("delimiter", options.Delimiter)
@@ -112,7 +115,7 @@ func scanPattern(p *pipeline, in io.Reader, options readOptions, firstLine int) 
 		return err
 	}
 	if s.executions == 0 {
-		return fmt.Errorf("%w: the pattern matches nothing", errNoRecords)
+		return fmt.Errorf("%w: the pattern matches nothing", pipeline.ErrNoRecords)
 	}
 	return s.finish()
 }
@@ -120,7 +123,7 @@ func scanPattern(p *pipeline, in io.Reader, options readOptions, firstLine int) 
 type patternScanner struct {
 	clockLog
 	pattern *pattern
-	lines   lineCounter
+	lines   scan.LineCounter
 }
 
 // scan reads one execution, which is text from start on.
@@ -133,7 +136,7 @@ func (s *patternScanner) scan(text []byte, start int) error {
 		}
 		s.between(text[:match[0]], start)
 		s.pattern.fill(parts, text, match)
-		if err := s.add(s.lines.at(match[0]), parts); err != nil {
+		if err := s.add(s.lines.At(match[0]), parts); err != nil {
 			return err
 		}
 		if s.begun && !s.chosen() {
@@ -147,7 +150,7 @@ func (s *patternScanner) scan(text []byte, start int) error {
 
 func (s *patternScanner) between(text []byte, start int) {
 	for line := range bytes.Lines(text[start:]) {
-		s.unmatched(s.lines.at(start), line)
+		s.unmatched(s.lines.At(start), line)
 		start += len(line)
 	}
 }

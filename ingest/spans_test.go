@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // The samples all hold this one span.
@@ -114,7 +117,7 @@ func TestEverySpanFormatGivesTheSameSpan(t *testing.T) {
 func TestSpansAmongLogLines(t *testing.T) {
 	const line = `{"msg":"x","context":{"trace_id":"1"}}` + "\n"
 	equal(t, readClean(t, line+goSample+"\n"+line, Options{}).names(), "é@2 x@1 x@3")
-	r := readClean(t, strings.Repeat(line, headSize/len(line)+1)+pythonSample, Options{})
+	r := readClean(t, strings.Repeat(line, scan.HeadSize/len(line)+1)+pythonSample, Options{})
 	equal(t, []any{r.format, len(r.Spans)}, []any{"jsonl", 1})
 }
 
@@ -123,7 +126,7 @@ func halves(t *testing.T, input string) (list []string) {
 	r := readClean(t, input, Options{})
 	for _, s := range event.Merge(&r.Batch).Spans {
 		list = append(list, strings.TrimSpace(fmt.Sprintln(strings.TrimLeft(s.ID.String(), "0"), s.Resource.Attrs().Text("service.name"),
-			kindNames[s.Kind], s.Shared, s.Start/1000, max(s.End, 0)/1000, len(s.Events), show(s.Attrs))))
+			otel.KindNames[s.Kind], s.Shared, s.Start/1000, max(s.End, 0)/1000, len(s.Events), show(s.Attrs))))
 	}
 	return list
 }
@@ -160,7 +163,7 @@ func TestZipkinHalvesAndFragments(t *testing.T) {
 
 func TestSpanDamageIsLocated(t *testing.T) {
 	with := func(text, old, new string) string { return text + "\n" + strings.Replace(text, old, new, 1) }
-	deep := strings.Repeat("[", maxValueDepth+1) + strings.Repeat("]", maxValueDepth+1)
+	deep := strings.Repeat("[", jsoncursor.MaxValueDepth+1) + strings.Repeat("]", jsoncursor.MaxValueDepth+1)
 	for name, c := range map[string]struct{ input, names, problems, message string }{
 		"jaeger process":     {with(jaegerSample, `"processID":"p1"`, `"processID":"p2"`), "é@1", "damaged-record@2*1", `"p2"`},
 		"jaeger nanoseconds": {with(jaegerSample, "1700000000000001", "1700000000000001000"), "é@1", "damaged-record@2*1", "microseconds"},
@@ -210,7 +213,7 @@ func TestTornDocumentKeepsItsWholeRecords(t *testing.T) {
 
 func TestLargeListsAreReadInParts(t *testing.T) {
 	const count = 20
-	padding := `{"x":"` + strings.Repeat("x", largeDocument/(count-2)) + `",`
+	padding := `{"x":"` + strings.Repeat("x", jsoncursor.LargeDocument/(count-2)) + `",`
 	for _, c := range [][3]string{{`{"data":[`, jaegerTrace, "]}"}, {"[", zipkinSpan, "]"}} {
 		records := strings.Repeat(",\n"+padding+c[1][1:], count)
 		r := readClean(t, c[0]+c[1]+records+c[2], Options{})

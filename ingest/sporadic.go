@@ -6,6 +6,8 @@ import (
 	"regexp"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // vagueKeys name the writer's own host or pod when a shipper adds them to every
@@ -16,13 +18,13 @@ var vagueKey = regexp.MustCompile(`(?:[hH]ost|HOST|[pP]od|POD)\\*"* ?[=:]`)
 
 // sporadicKeys reads the head on trial, and gives the vagueKeys that more than
 // a tenth of its records lack.
-func sporadicKeys(p *pipeline, read func(*pipeline, *bufio.Reader, readOptions) error, head []byte, options readOptions) (keys []string) {
+func sporadicKeys(p *pipeline.Pipeline, read func(*pipeline.Pipeline, *bufio.Reader, pipeline.Options) error, head []byte, options pipeline.Options) (keys []string) {
 	// The expression has no literal prefix, and takes longer than reading a small file does.
 	if lower := bytes.ToLower(head); !bytes.Contains(lower, []byte("host")) && !bytes.Contains(lower, []byte("pod")) || !vagueKey.Match(head) {
 		return nil
 	}
 	records, having := 0, map[string]int{}
-	trial := newPipeline(p.ctx, p.file, options, func(batch *event.Batch) error {
+	trial := pipeline.New(p.Ctx, p.File, options, func(batch *event.Batch) error {
 		records += len(batch.Logs)
 		for _, log := range batch.Logs {
 			for key, m := range vagueKeys {
@@ -34,7 +36,7 @@ func sporadicKeys(p *pipeline, read func(*pipeline, *bufio.Reader, readOptions) 
 		return nil
 	})
 	// The real reading will meet any error again.
-	_ = trial.finish(read(trial, bufio.NewReaderSize(bytes.NewReader(head), headSize), options))
+	_ = trial.Finish(read(trial, bufio.NewReaderSize(bytes.NewReader(head), scan.HeadSize), options))
 	for key := range vagueKeys {
 		if 10*having[key] < 9*records {
 			keys = append(keys, key)

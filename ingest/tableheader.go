@@ -3,6 +3,8 @@ package ingest
 import (
 	"bytes"
 	"slices"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 // A table is the layout of a CSV or TSV file.
@@ -19,7 +21,7 @@ const titleLines = 50
 
 // findTable takes the first row that names at least two of a log's fields,
 // under the separator that makes it name the most.
-func findTable(head []byte, options readOptions) (best table) {
+func findTable(head []byte, options pipeline.Options) (best table) {
 	start, number := 0, 0
 	for line := range bytes.Lines(head) {
 		if number++; number > titleLines || best.known > 0 || bytes.IndexByte(line, 0) >= 0 {
@@ -81,7 +83,7 @@ func (t *table) overflows(cells [][]byte) bool {
 	return len(cells) > len(t.header) && slices.ContainsFunc(cells[len(t.header):], isFilled)
 }
 
-func isTable(head []byte, options readOptions) bool {
+func isTable(head []byte, options pipeline.Options) bool {
 	t := findTable(head, options)
 	// A row within another kind of log is no header.
 	return t.known > 0 && !isJSONLog(head[:t.start], options) && !hasStamp(head)

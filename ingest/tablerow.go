@@ -3,6 +3,8 @@ package ingest
 import (
 	"bytes"
 	"errors"
+
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 var (
@@ -16,7 +18,7 @@ func cutRow(cells [][]byte, text []byte, separator byte) (_ [][]byte, rest []byt
 	for i, cell := range cells {
 		if cell = bytes.TrimSpace(cell); len(cell) > 0 && cell[0] == '"' && closingQuote(cell) == len(cell)-1 {
 			if cell = cell[1 : len(cell)-1]; bytes.ContainsAny(cell, "\"\r") {
-				cell = normalizeLines(bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`)))
+				cell = scan.NormalizeLines(bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`)))
 			}
 		}
 		cells[i] = bytes.TrimSpace(cell)

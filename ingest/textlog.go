@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // linePattern returns the expression if it describes a line of a plain text
@@ -29,14 +31,14 @@ func linePattern(source string) *regexp.Regexp {
 	return re
 }
 
-func isTextLog(head []byte, options readOptions) bool {
-	return options.line != nil && options.line.Match(normalizeLines(head))
+func isTextLog(head []byte, options pipeline.Options) bool {
+	return options.Line != nil && options.Line.Match(scan.NormalizeLines(head))
 }
 
 // readTextLog takes a line's named groups for the fields of a structured log.
-func readTextLog(p *pipeline, in *bufio.Reader, options readOptions) error {
+func readTextLog(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	var keys [][]byte
-	for _, name := range options.line.SubexpNames() {
+	for _, name := range options.Line.SubexpNames() {
 		if lower := strings.ToLower(name); lower == "message" {
 			name = "log" // as in a container's wrapping, it may hold fields or ids
 		} else if attribute := mappedAttributes[lower]; attribute != "" {
@@ -49,9 +51,9 @@ func readTextLog(p *pipeline, in *bufio.Reader, options readOptions) error {
 			if line == nil {
 				return
 			}
-			groups := options.line.FindSubmatch(line)
+			groups := options.Line.FindSubmatch(line)
 			if groups == nil {
-				b.passOver(number, line)
+				b.PassOver(number, line)
 				return
 			}
 			b.reset()
@@ -60,7 +62,7 @@ func readTextLog(p *pipeline, in *bufio.Reader, options readOptions) error {
 					b.add(b.role(keys[i]), event.String, text)
 				}
 			}
-			b.build(b.nextSource(number))
+			b.build(b.NextSource(number))
 		}
 	})
 }

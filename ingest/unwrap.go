@@ -7,6 +7,9 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // unwrap replaces a message that is itself a log line by that line's fields.
@@ -29,11 +32,11 @@ func (b *logBuilder) unwrap(source event.Source) bool {
 		}
 		b.layer++
 		if added, isSpan := b.addLine(text); isSpan {
-			addConsoleSpan(b.worker, &cursor{data: text}, source)
+			addConsoleSpan(b.Worker, &jsoncursor.Cursor{Data: text}, source)
 			return false
 		} else if !added {
 			if bytes.HasPrefix(text, []byte(`{"`)) && !jx.Valid(text) {
-				b.report(codeMessage, source, "the line within is invalid or cut-off JSON, and was kept as text: "+quote(text))
+				b.Report(pipeline.CodeMessage, source, "the line within is invalid or cut-off JSON, and was kept as text: "+scan.Quote(text))
 			}
 			if &b.fields[place] != message { // trying moved the fields
 				b.choose()
@@ -41,7 +44,7 @@ func (b *logBuilder) unwrap(source event.Source) bool {
 			break
 		}
 		if mapped := b.fields[place].mapped; mapped != "" {
-			b.noteMapped(mapped)
+			b.NoteMapped(mapped)
 		}
 		b.fields = slices.Delete(b.fields, place, place+1)
 		b.choose()
@@ -53,11 +56,11 @@ func (b *logBuilder) unwrap(source event.Source) bool {
 func (b *logBuilder) addLine(text []byte) (added, isSpan bool) {
 	first := len(b.fields)
 	if text = bytes.TrimSpace(text); len(text) > 0 && text[0] == '{' {
-		c := cursor{data: text}
+		c := jsoncursor.Cursor{Data: text}
 		if b.addObject(&c) {
 			isSpan = jx.Valid(text)
 		} else {
-			added = c.err == nil && c.fault == "" && c.atEnd() && looksLikeLog(b.fields[first:])
+			added = c.Err == nil && c.Fault == "" && c.AtEnd() && looksLikeLog(b.fields[first:])
 		}
 	} else {
 		added = b.addPairs(text) == nil && b.hasLogPairs(first)

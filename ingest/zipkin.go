@@ -11,18 +11,22 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
+	"github.com/causal/causal/ingest/internal/jsonread"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
 const keyServiceName = "service.name"
 
 // isZipkin counts, since a log's line may have the two required keys as well.
-func isZipkin(head []byte, _ readOptions) bool {
+func isZipkin(head []byte, _ pipeline.Options) bool {
 	if !bytes.Contains(head, []byte(`"traceId"`)) {
 		return false
 	}
-	isLog, votes := newJSONProbe(readOptions{}), 0
-	anyDocument(head, func(c *cursor) bool {
-		complete := hasKeys(&cursor{data: c.data}, "traceId", "id")
+	isLog, votes := newJSONProbe(pipeline.Options{}), 0
+	jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool {
+		complete := jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data}, "traceId", "id")
 		if isLog(c) {
 			votes--
 		} else if complete {
@@ -33,16 +37,16 @@ func isZipkin(head []byte, _ readOptions) bool {
 	return votes > 0
 }
 
-func readZipkin(p *pipeline, in *bufio.Reader, _ readOptions) error {
-	return readJSON(p, in, cutList(), func(w *worker, c *cursor) func() {
-		return (&zipkin{jsonWorker: jsonWorker{w, c}}).record
+func readZipkin(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+		return (&zipkin{Decoder: jsonread.Decoder{Worker: w, C: c}}).record
 	})
 }
 
 // zipkin reads both versions, whose keys do not clash. Its slices hold the
 // parts of the record at hand.
 type zipkin struct {
-	jsonWorker
+	jsonread.Decoder
 	annotations []zipkinNote
 	tags        []zipkinNote
 }
@@ -69,28 +73,28 @@ type zipkinHalf struct {
 }
 
 func (d *zipkin) record() {
-	c, source := d.c, d.nextSource(d.c.line())
+	c, source := d.C, d.NextSource(d.C.Line())
 	half := zipkinHalf{Span: event.Span{Start: event.NoTime, Source: source}}
 	duration, version1 := event.NoTime, false
 	d.annotations, d.tags = d.annotations[:0], d.tags[:0]
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		switch string(key) {
 		case "traceId":
-			half.Trace = event.ParseTraceID(c.text())
+			half.Trace = event.ParseTraceID(c.Text())
 		case "id":
-			half.ID = event.ParseSpanID(c.text())
+			half.ID = event.ParseSpanID(c.Text())
 		case "parentId":
-			half.Parent = event.ParseSpanID(c.text())
+			half.Parent = event.ParseSpanID(c.Text())
 		case "name":
-			half.Name = d.name(c.text())
+			half.Name = d.Name(c.Text())
 		case "kind":
-			half.Kind = knownEnum(d.enum(kindNames), event.Consumer)
+			half.Kind = otel.KnownEnum(d.Enum(otel.KindNames), event.Consumer)
 		case "timestamp":
-			half.Start = otlpTime(c.microseconds())
+			half.Start = otel.Time(c.Microseconds())
 		case "duration":
-			duration = otlpTime(c.microseconds())
+			duration = otel.Time(c.Microseconds())
 		case "shared":
-			half.Shared = string(c.scalar()) == "true"
+			half.Shared = string(c.Scalar()) == "true"
 		case "localEndpoint":
 			half.local = d.endpoint()
 		case "remoteEndpoint":
@@ -100,20 +104,20 @@ func (d *zipkin) record() {
 		case "binaryAnnotations":
 			d.tags, version1 = d.notes(d.tags), true
 		case "tags":
-			for key := range c.fields() {
-				_, value := c.value()
+			for key := range c.Fields() {
+				_, value := c.Value()
 				d.tags = append(d.tags, zipkinNote{key: key, value: value})
 			}
 		default:
-			c.skip()
+			c.Skip()
 		}
 	}
-	half.End, half.annotations, half.tags = c.endOf(half.Start, duration), d.annotations, d.tags
+	half.End, half.annotations, half.tags = c.EndOf(half.Start, duration), d.annotations, d.tags
 	if half.Start == event.NoTime && duration != event.NoTime {
 		half.tags = append(half.tags, zipkinNote{key: []byte("zipkin.duration"), value: strconv.AppendInt(nil, duration/1000, 10)})
 	}
 	version1 = version1 || slices.ContainsFunc(d.annotations, func(n zipkinNote) bool { return n.endpoint != endpoint{} })
-	if !version1 || c.fault != "" || half.local != (endpoint{}) {
+	if !version1 || c.Fault != "" || half.local != (endpoint{}) {
 		d.add(&half)
 		return
 	}
@@ -125,18 +129,18 @@ func (d *zipkin) record() {
 }
 
 func (d *zipkin) endpoint() (e endpoint) {
-	for key := range d.c.fields() {
+	for key := range d.C.Fields() {
 		switch string(key) {
 		case "serviceName":
-			e.service = d.name(d.c.text())
+			e.service = d.Name(d.C.Text())
 		case "ipv4":
-			e.address = cmp.Or(d.name(d.c.text()), e.address)
+			e.address = cmp.Or(d.Name(d.C.Text()), e.address)
 		case "ipv6":
-			e.address = cmp.Or(e.address, d.name(d.c.text()))
+			e.address = cmp.Or(e.address, d.Name(d.C.Text()))
 		case "port":
-			e.port = d.c.integer()
+			e.port = d.C.Integer()
 		default:
-			d.c.skip()
+			d.C.Skip()
 		}
 	}
 	if e.address == "0.0.0.0" { // what old tracers write for an unknown one
@@ -146,20 +150,20 @@ func (d *zipkin) endpoint() (e endpoint) {
 }
 
 func (d *zipkin) notes(list []zipkinNote) []zipkinNote {
-	for range d.c.items() {
+	for range d.C.Items() {
 		note := zipkinNote{time: event.NoTime}
-		for key := range d.c.fields() {
+		for key := range d.C.Fields() {
 			switch string(key) {
 			case "key":
-				note.key = d.c.text()
+				note.key = d.C.Text()
 			case "value":
-				_, note.value = d.c.value()
+				_, note.value = d.C.Value()
 			case "timestamp":
-				note.time = otlpTime(d.c.microseconds())
+				note.time = otel.Time(d.C.Microseconds())
 			case "endpoint":
 				note.endpoint = d.endpoint()
 			default:
-				d.c.skip()
+				d.C.Skip()
 			}
 		}
 		list = append(list, note)
@@ -185,33 +189,33 @@ func (d *zipkin) add(half *zipkinHalf) bool {
 	}
 	for _, tag := range half.tags {
 		switch {
-		case d.takeTag(span, tag.key, tag.value), d.takeLink(span, tag):
+		case d.TakeTag(span, tag.key, tag.value), d.takeLink(span, tag):
 		case string(tag.key) == "sql.query": // Brave's name
-			d.attrs.AddBytes([]byte("db.query.text"), event.String, tag.value)
+			d.Attrs.AddBytes([]byte("db.query.text"), event.String, tag.value)
 		case !isProcessTag(tag.key) || string(tag.key) == attr.Process:
-			d.attrs.AddBytes(tag.key, event.String, tag.value)
+			d.Attrs.AddBytes(tag.key, event.String, tag.value)
 		}
 	}
 	addUnlessTagged := func(text string, keys ...string) {
 		tagged := func(tag zipkinNote) bool { return slices.Contains(keys, string(tag.key)) }
 		if text != "" && !slices.ContainsFunc(half.tags, tagged) {
-			d.attrs.Add(keys[0], event.Value{Text: text})
+			d.Attrs.Add(keys[0], event.Value{Text: text})
 		}
 	}
 	addUnlessTagged(half.remote.service, "peer.service")
 	addUnlessTagged(half.remote.address, "net.peer.ip", "network.peer.address")
 	addUnlessTagged(portText(half.remote.port), "net.peer.port", "network.peer.port")
 
-	d.describe(keyServiceName, []byte(half.local.service))
-	d.describe("host.ip", []byte(half.local.address))
-	d.describe("net.host.port", []byte(portText(half.local.port)))
+	d.Describe(keyServiceName, []byte(half.local.service))
+	d.Describe("host.ip", []byte(half.local.address))
+	d.Describe("net.host.port", []byte(portText(half.local.port)))
 	for _, tag := range half.tags {
 		if isProcessTag(tag.key) {
-			d.describe(d.name(tag.key), tag.value)
+			d.Describe(d.Name(tag.key), tag.value)
 		}
 	}
-	span.Resource = d.describedResource()
-	return d.endSpan(span, "")
+	span.Resource = d.DescribedResource()
+	return d.EndSpan(span, "")
 }
 
 func portText(port int64) string {
@@ -234,21 +238,21 @@ func (d *zipkin) spanEvent(note zipkinNote) event.SpanEvent {
 			break
 		}
 	}
-	return event.SpanEvent{Time: note.time, Name: d.name(name), Attrs: d.subAttrs.Build()}
+	return event.SpanEvent{Time: note.time, Name: d.Name(name), Attrs: d.SubAttrs.Build()}
 }
 
-// embeddedAttributes adds to subAttrs if text is an object, perhaps followed by
+// embeddedAttributes adds to SubAttrs if text is an object, perhaps followed by
 // a bar and a count.
 func (d *zipkin) embeddedAttributes(text []byte) bool {
 	text = bytes.TrimSuffix(bytes.TrimRight(text, "0123456789"), []byte{'|'})
 	if !jx.Valid(text) {
 		return false
 	}
-	c := cursor{data: text}
-	if c.plainAttributes(&d.subAttrs); c.fault != "" {
-		d.subAttrs.Reset()
+	c := jsoncursor.Cursor{Data: text}
+	if c.PlainAttributes(&d.SubAttrs); c.Fault != "" {
+		d.SubAttrs.Reset()
 	}
-	return c.fault == ""
+	return c.Fault == ""
 }
 
 // takeLink reads the Collector's tag for a link: trace|span|state|{…}|0.
@@ -261,6 +265,6 @@ func (d *zipkin) takeLink(span *event.Span, tag zipkinNote) bool {
 		return false
 	}
 	d.embeddedAttributes(parts[3])
-	span.Links = append(span.Links, event.Link{Trace: event.ParseTraceID(parts[0]), Span: event.ParseSpanID(parts[1]), Attrs: d.subAttrs.Build()})
+	span.Links = append(span.Links, event.Link{Trace: event.ParseTraceID(parts[0]), Span: event.ParseSpanID(parts[1]), Attrs: d.SubAttrs.Build()})
 	return true
 }

@@ -1,4 +1,4 @@
-package ingest
+package unpack
 
 import (
 	"bytes"
@@ -8,6 +8,9 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // framedZstd reads what the Collector's file exporter writes with compression:
@@ -40,47 +43,47 @@ func (f *framedZstd) Read(buffer []byte) (int, error) {
 }
 
 func (f *framedZstd) nextFrame() error {
-	size, err := readFrameSize(f.in)
+	size, err := ReadFrameSize(f.in)
 	if err != nil {
 		return err
 	}
-	if size > maxRecordSize {
+	if size > scan.MaxRecordSize {
 		return fmt.Errorf("a batch claims %d bytes", size)
 	}
-	if f.packed, err = appendFrom(f.packed[:0], f.in, int(size)); errors.Is(err, io.EOF) {
+	if f.packed, err = scan.AppendFrom(f.packed[:0], f.in, int(size)); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	} else if err != nil {
 		return err
 	}
 	f.frames++
-	limit := min(f.layer.room(), maxRecordSize)
+	limit := min(f.layer.room(), scan.MaxRecordSize)
 	if err = f.decoder.Reset(bytes.NewReader(f.packed)); err == nil {
-		f.batch, err = appendFrom(append(f.batch[:0], 0, 0, 0, 0), f.decoder, int(limit)+1)
+		f.batch, err = scan.AppendFrom(append(f.batch[:0], 0, 0, 0, 0), f.decoder, int(limit)+1)
 	}
 	switch {
-	case err == nil && limit == maxRecordSize:
-		return errTooLarge
+	case err == nil && limit == scan.MaxRecordSize:
+		return scan.ErrTooLarge
 	case err == nil:
 		return errExpansion
 	case !errors.Is(err, io.EOF):
-		f.layer.p.report(codeDamaged, 0, fmt.Sprintf("the zstd data of batch %d is damaged: %v", f.frames, err))
-	case len(f.batch) == frameHeader:
-	case f.batch[frameHeader] == '{':
+		f.layer.p.Report(pipeline.CodeDamaged, 0, fmt.Sprintf("the zstd data of batch %d is damaged: %v", f.frames, err))
+	case len(f.batch) == FrameHeader:
+	case f.batch[FrameHeader] == '{':
 		f.batch = append(bytes.TrimRight(f.batch, "\n"), '\n')
-		f.unread = f.batch[frameHeader:]
+		f.unread = f.batch[FrameHeader:]
 	default:
-		binary.BigEndian.PutUint32(f.batch, uint32(len(f.batch)-frameHeader))
+		binary.BigEndian.PutUint32(f.batch, uint32(len(f.batch)-FrameHeader))
 		f.unread = f.batch
 	}
 	return nil
 }
 
-// frameHeader is the size of the big-endian length before each of the
+// FrameHeader is the size of the big-endian length before each of the
 // Collector's batches.
-const frameHeader = 4
+const FrameHeader = 4
 
-func readFrameSize(in io.Reader) (int64, error) {
-	var header [frameHeader]byte
+func ReadFrameSize(in io.Reader) (int64, error) {
+	var header [FrameHeader]byte
 	_, err := io.ReadFull(in, header[:])
 	return int64(binary.BigEndian.Uint32(header[:])), err
 }

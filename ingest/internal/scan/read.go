@@ -1,4 +1,4 @@
-package ingest
+package scan
 
 import (
 	"bufio"
@@ -10,21 +10,21 @@ import (
 
 // Two of the limits that docs/inputs.md states.
 const (
-	headSize      = 256 << 10 // how much the recognisers see
-	maxRecordSize = 1 << 30   // of anything that has to be held in memory at once
+	HeadSize      = 256 << 10 // how much the recognisers see
+	MaxRecordSize = 1 << 30   // of anything that has to be held in memory at once
 )
 
-var errTooLarge = fmt.Errorf("a record is larger than the limit of %d MiB", maxRecordSize>>20)
+var ErrTooLarge = fmt.Errorf("a record is larger than the limit of %d MiB", MaxRecordSize>>20)
 
-// peek returns what the recognisers saw. An error will come again on reading.
-func peek(in *bufio.Reader) []byte {
-	head, _ := in.Peek(headSize)
+// Peek returns what the recognisers saw. An error will come again on reading.
+func Peek(in *bufio.Reader) []byte {
+	head, _ := in.Peek(HeadSize)
 	return head
 }
 
-// appendFrom appends n bytes of in, or all that is left together with io.EOF.
+// AppendFrom appends n bytes of in, or all that is left together with io.EOF.
 // Memory grows with what arrives, so a false n costs nothing.
-func appendFrom(buffer []byte, in io.Reader, n int) ([]byte, error) {
+func AppendFrom(buffer []byte, in io.Reader, n int) ([]byte, error) {
 	for goal := len(buffer) + n; len(buffer) < goal; {
 		if len(buffer) == cap(buffer) {
 			buffer = slices.Grow(buffer, max(len(buffer), 4096))

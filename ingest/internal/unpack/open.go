@@ -1,4 +1,6 @@
-package ingest
+// Package unpack removes an input's compression and text encoding, and names
+// the archives that it cannot open.
+package unpack
 
 import (
 	"bufio"
@@ -9,27 +11,30 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
-// openInput returns the input unpacked and decoded, and the head of that for
+// Open returns the input unpacked and decoded, and the head of that for
 // the recognisers. Damage to compressed data is reported to p.
-func openInput(p *pipeline, r io.Reader) (*bufio.Reader, []byte, error) {
+func Open(p *pipeline.Pipeline, r io.Reader) (*bufio.Reader, []byte, error) {
 	unpacked, err := unpack(p, r)
 	if err != nil {
 		return nil, nil, err
 	}
 	// Without a byte order mark, text and protobuf alike pass unchanged.
-	in := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), headSize)
-	head, err := in.Peek(headSize)
+	in := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), scan.HeadSize)
+	head, err := in.Peek(scan.HeadSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
 	if advice := packaging(head); advice != "" {
-		return nil, nil, fmt.Errorf("%w: %s", errUnrecognized, advice)
+		return nil, nil, fmt.Errorf("%w: %s", pipeline.ErrUnrecognized, advice)
 	}
 	if hasBareReturns(head) {
-		in = bufio.NewReaderSize(returnReader{in}, headSize)
-		head = peek(in)
+		in = bufio.NewReaderSize(returnReader{in}, scan.HeadSize)
+		head = scan.Peek(in)
 	}
 	return in, head, nil
 }

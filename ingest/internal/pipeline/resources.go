@@ -1,4 +1,4 @@
-package ingest
+package pipeline
 
 import (
 	"sync"
@@ -8,9 +8,9 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// resource returns the resource whose encoding is key, decoding it only the
+// Resource returns the resource whose encoding is key, decoding it only the
 // first time. It returns nil if decode fails.
-func (w *worker) resource(key []byte, decode func() (event.Attrs, bool)) *event.Resource {
+func (w *Worker) Resource(key []byte, decode func() (event.Attrs, bool)) *event.Resource {
 	if resource, ok := w.resources[string(key)]; ok {
 		return resource
 	}
@@ -19,32 +19,32 @@ func (w *worker) resource(key []byte, decode func() (event.Attrs, bool)) *event.
 		return nil
 	}
 	resource := w.shared.intern(event.NewResource(attrs))
-	if len(w.resources) < cacheSize {
+	if len(w.resources) < CacheSize {
 		w.resources[string(key)] = resource
 	}
 	return resource
 }
 
-// describe adds to the next describedResource, unless text is empty.
-func (w *worker) describe(key string, text []byte) {
+// Describe adds to the next DescribedResource, unless text is empty.
+func (w *Worker) Describe(key string, text []byte) {
 	if len(text) > 0 {
 		w.described = protowire.AppendBytes(protowire.AppendString(w.described, key), text)
 	}
 }
 
-// describedResource is for formats that spread a resource over each record.
-func (w *worker) describedResource() *event.Resource {
+// DescribedResource is for formats that spread a resource over each record.
+func (w *Worker) DescribedResource() *event.Resource {
 	// The final zero keeps the key apart from those that are JSON.
 	pairs := append(w.described, 0)
 	w.described = pairs[:0]
-	return w.resource(pairs, func() (event.Attrs, bool) {
+	return w.Resource(pairs, func() (event.Attrs, bool) {
 		for rest := pairs; len(rest) > 1; {
 			key, n := protowire.ConsumeBytes(rest)
 			text, m := protowire.ConsumeBytes(rest[n:])
-			w.subAttrs.AddBytes(key, event.String, text)
+			w.SubAttrs.AddBytes(key, event.String, text)
 			rest = rest[n+m:]
 		}
-		return w.subAttrs.Build(), true
+		return w.SubAttrs.Build(), true
 	})
 }
 

@@ -1,4 +1,4 @@
-package ingest
+package jsoncursor
 
 import (
 	"encoding/json"
@@ -14,35 +14,35 @@ func FuzzCursor(f *testing.F) {
 	f.Add([]byte(`{"a long key, é":[1,true,null,"tab\tand \u00e9"],"":{}}`))
 	f.Add([]byte(`["a string of some length",]`))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		var c cursor
+		var c Cursor
 		var walk func() any
 		walk = func() any {
-			switch c.peek() {
+			switch c.Peek() {
 			case '{':
 				object := map[string]any{}
-				for key := range c.fields() {
+				for key := range c.Fields() {
 					object[string(key)] = walk()
 				}
 				return object
 			case '[':
 				array := []any{}
-				for range c.items() {
+				for range c.Items() {
 					array = append(array, walk())
 				}
 				return array
 			case '"':
-				return string(c.text())
+				return string(c.Text())
 			}
 			var value any
-			if raw := c.raw(); c.err == nil && json.Unmarshal(raw, &value) != nil {
+			if raw := c.Raw(); c.Err == nil && json.Unmarshal(raw, &value) != nil {
 				t.Skip("a number beyond float64")
 			}
 			return value
 		}
 		input = input[:min(len(input), 5000)]
-		c.reset(input, 1)
+		c.Reset(input, 1)
 		got := walk()
-		if accepted := c.err == nil && c.atEnd(); accepted != json.Valid(input) {
+		if accepted := c.Err == nil && c.AtEnd(); accepted != json.Valid(input) {
 			t.Fatalf("accepted is %t, unlike in encoding/json", accepted)
 		}
 		var want any

@@ -1,4 +1,4 @@
-package ingest
+package logtime
 
 import (
 	"bytes"
@@ -7,22 +7,24 @@ import (
 	"time"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
-// parseTime reads a log's time: a date, or a number of units since the epoch.
-func (c calendar) parseTime(text []byte, unit time.Duration) (int64, doubt) {
+// ParseTime reads a log's time: a date, or a number of units since the epoch.
+func (c Calendar) ParseTime(text []byte, unit time.Duration) (int64, Doubt) {
 	if len(text) == 0 {
-		return event.NoTime, sure
+		return event.NoTime, Sure
 	}
-	if nanoseconds, ok := parseEpoch(text, unit); ok {
-		return otlpTime(nanoseconds), sure
+	if nanoseconds, ok := ParseEpoch(text, unit); ok {
+		return otel.Time(nanoseconds), Sure
 	}
-	return c.parse(string(text))
+	return c.Parse(string(text))
 }
 
-// epochUnit tells the unit of an epoch time by its size. That is right for the
+// EpochUnit tells the unit of an epoch time by its size. That is right for the
 // years 1973 to 2262.
-func epochUnit(text []byte) time.Duration {
+func EpochUnit(text []byte) time.Duration {
 	text = plainDecimal(text)
 	switch digits := len(text) - len(bytes.TrimLeft(text, "0123456789")); {
 	case digits <= 11:
@@ -41,7 +43,7 @@ func plainDecimal(text []byte) []byte {
 	if i < 0 {
 		return text
 	}
-	exponent, ok := parseDigits(bytes.TrimPrefix(text[i+1:], []byte{'+'}))
+	exponent, ok := scan.ParseDigits(bytes.TrimPrefix(text[i+1:], []byte{'+'}))
 	if !ok || exponent > 19 {
 		return text
 	}
@@ -50,14 +52,14 @@ func plainDecimal(text []byte) []byte {
 	return []byte(whole + fraction[:exponent] + "." + fraction[exponent:])
 }
 
-// parseEpoch is exact: a float64 cannot hold today's time in nanoseconds.
-func parseEpoch(text []byte, unit time.Duration) (int64, bool) {
+// ParseEpoch is exact: a float64 cannot hold today's time in nanoseconds.
+func ParseEpoch(text []byte, unit time.Duration) (int64, bool) {
 	text = plainDecimal(text)
 	whole, fraction, found := bytes.Cut(text, []byte{'.'})
 	if !found {
 		whole, fraction, _ = bytes.Cut(text, []byte{','})
 	}
-	n, ok := parseDigits(whole)
+	n, ok := scan.ParseDigits(whole)
 	scale := int64(unit)
 	if !ok || n >= math.MaxInt64/scale {
 		return 0, false

@@ -1,4 +1,6 @@
-package ingest
+// Package logtime reads the dates and epoch times that logs have, and says when
+// one leaves doubt.
+package logtime
 
 import (
 	"cmp"
@@ -9,71 +11,72 @@ import (
 	"time"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/otel"
 )
 
-// A calendar holds what the user said about dates that leave something open.
-type calendar struct {
-	zone  *time.Location
-	order string // one of dateOrders, or empty
+// A Calendar holds what the user said about dates that leave something open.
+type Calendar struct {
+	Zone  *time.Location
+	Order string // one of DateOrders, or empty
 }
 
-// dateOrders lists the orders of day, month and year that a user can name.
-func dateOrders() []string { return []string{"dmy", "mdy", "ymd"} }
+// DateOrders lists the orders of day, month and year that a user can name.
+func DateOrders() []string { return []string{"dmy", "mdy", "ymd"} }
 
-// A doubt says why a time may be wrong or, from dateOrder on, why there is none.
-type doubt uint8
+// A Doubt says why a time may be wrong or, from AmbiguousDate on, why there is none.
+type Doubt uint8
 
 const (
-	sure doubt = iota
-	noZone
-	repeatedHour
-	dateOrder
-	rounded
-	countsDays
-	unreadable
+	Sure Doubt = iota
+	NoZone
+	RepeatedHour
+	AmbiguousDate
+	Rounded
+	CountsDays
+	Unreadable
 )
 
 // clockPattern cuts a time into the date, hour, minute, second, fraction, half
 // of the day and whatever follows.
 var clockPattern = regexp.MustCompile(`^(.*?\d)(?:[T ,@:_]|AT)+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:[ \x{a0}\x{202f}]?([AP])\.?M\b\.?)?(.*)$`)
 
-// parse reads a date and a time of day.
-func (c calendar) parse(text string) (int64, doubt) {
+// Parse reads a date and a time of day.
+func (c Calendar) Parse(text string) (int64, Doubt) {
 	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return sinceEpoch(t, sure)
+		return sinceEpoch(t, Sure)
 	}
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		text = strings.TrimSuffix(inner, "]")
 	}
 	parts := clockPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
-		return event.NoTime, unreadable
+		return event.NoTime, Unreadable
 	}
 	zone, year, ok := parseZone(parts[7])
 	if !ok {
-		return event.NoTime, unreadable
+		return event.NoTime, Unreadable
 	}
 	date, doubt := c.parseDate(parts[1] + year)
 	hour, minute, second := atoi(parts[2]), atoi(parts[3]), atoi(parts[4])
 	switch {
-	case doubt != sure:
+	case doubt != Sure:
 		return event.NoTime, doubt
 	case hour > 23 || minute > 59 || second > 60 || parts[6] != "" && hour > 12:
-		return event.NoTime, unreadable
+		return event.NoTime, Unreadable
 	case parts[4] == "":
-		return event.NoTime, rounded
+		return event.NoTime, Rounded
 	case parts[6] == "A":
 		hour %= 12
 	case parts[6] == "P":
 		hour = hour%12 + 12
 	}
-	t := time.Date(date.Year(), date.Month(), date.Day(), hour, minute, second, atoi((parts[5] + "000000000")[:9]), cmp.Or(zone, c.zone, time.UTC))
+	t := time.Date(date.Year(), date.Month(), date.Day(), hour, minute, second, atoi((parts[5] + "000000000")[:9]), cmp.Or(zone, c.Zone, time.UTC))
 	switch {
 	case zone != nil:
-	case c.zone == nil:
-		doubt = noZone
+	case c.Zone == nil:
+		doubt = NoZone
 	case t.Hour() != hour && second < 60, t.Add(time.Hour).Hour() == hour, t.Add(-time.Hour).Hour() == hour:
-		doubt = repeatedHour
+		doubt = RepeatedHour
 	}
 	return sinceEpoch(t, doubt)
 }
@@ -84,14 +87,14 @@ func atoi(digits string) int {
 	return n
 }
 
-func sinceEpoch(t time.Time, doubt doubt) (int64, doubt) {
+func sinceEpoch(t time.Time, doubt Doubt) (int64, Doubt) {
 	switch {
 	case t.IsZero():
-		return event.NoTime, sure
+		return event.NoTime, Sure
 	case !t.Equal(time.Unix(0, t.UnixNano())):
-		return event.NoTime, unreadable
+		return event.NoTime, Unreadable
 	}
-	return otlpTime(t.UnixNano()), doubt
+	return otel.Time(t.UnixNano()), doubt
 }
 
 // zonePattern matches what may follow a time of day: an offset, a zone's name,
@@ -121,15 +124,15 @@ var (
 )
 
 // parseDate tries each order that the spelling allows, and wants just one date.
-func (c calendar) parseDate(text string) (date time.Time, _ doubt) {
+func (c Calendar) parseDate(text string) (date time.Time, _ Doubt) {
 	parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,", r) })
 	if len(parts) == 4 && slices.Contains(weekdays, parts[0][:min(3, len(parts[0]))]) {
 		parts = parts[1:]
 	}
 	if len(parts) != 3 {
-		return date, unreadable
+		return date, Unreadable
 	}
-	orders := dateOrders()
+	orders := DateOrders()
 	switch {
 	case len(parts[0]) == 4 && parts[0][0] <= '9':
 		orders = []string{"ymd"}
@@ -137,8 +140,8 @@ func (c calendar) parseDate(text string) (date time.Time, _ doubt) {
 		orders = []string{"mdy"}
 	case len(parts[2]) == 4 && parts[1][0] > '9':
 		orders = []string{"dmy"}
-	case c.order != "":
-		orders = []string{c.order}
+	case c.Order != "":
+		orders = []string{c.Order}
 	case len(parts[2]) == 4 && strings.Count(text, ".") == 2: // only written day first
 		orders = []string{"dmy"}
 	}
@@ -146,15 +149,15 @@ func (c calendar) parseDate(text string) (date time.Time, _ doubt) {
 		part := func(letter byte) string { return parts[strings.IndexByte(order, letter)] }
 		reading, ok := makeDate(part('y'), part('m'), part('d'))
 		if ok && !date.IsZero() && !date.Equal(reading) {
-			return date, dateOrder
+			return date, AmbiguousDate
 		} else if ok {
 			date = reading
 		}
 	}
 	if date.IsZero() {
-		return date, unreadable
+		return date, Unreadable
 	}
-	return date, sure
+	return date, Sure
 }
 
 func makeDate(year, month, day string) (time.Time, bool) {

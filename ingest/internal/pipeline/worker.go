@@ -1,4 +1,4 @@
-package ingest
+package pipeline
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // output is what one chunk decodes to. Source.Record counts from the chunk's
@@ -22,13 +23,13 @@ type output struct {
 	passedAt uint32
 }
 
-// A worker holds what one core reuses from chunk to chunk.
-type worker struct {
+// A Worker holds what one core reuses from chunk to chunk.
+type Worker struct {
 	output
 	*settings
-	attrs     event.AttrsBuilder
-	subAttrs  event.AttrsBuilder // for a span's events and links, and for resources
-	text      []byte             // scratch space for one value
+	Attrs     event.AttrsBuilder
+	SubAttrs  event.AttrsBuilder // for a span's events and links, and for resources
+	Scratch   []byte             // scratch space for one value
 	clocks    event.ClockParser
 	names     map[string]string
 	resources map[string]*event.Resource
@@ -36,11 +37,11 @@ type worker struct {
 	described []byte // the attributes given to describe
 }
 
-func newWorker(s *settings, shared *resourceTable) *worker {
-	return &worker{settings: s, shared: shared, names: map[string]string{}, resources: map[string]*event.Resource{}}
+func newWorker(s *settings, shared *resourceTable) *Worker {
+	return &Worker{settings: s, shared: shared, names: map[string]string{}, resources: map[string]*event.Resource{}}
 }
 
-func (w *worker) noteMapped(name string) {
+func (w *Worker) NoteMapped(name string) {
 	if !slices.Contains(w.mapped, name) {
 		w.mapped = append(w.mapped, name)
 	}
@@ -48,9 +49,9 @@ func (w *worker) noteMapped(name string) {
 
 // takeOutput copies the records into slices of the right size, since the
 // receiver may keep them for long.
-func (w *worker) takeOutput() *output {
+func (w *Worker) takeOutput() *output {
 	out := w.output
-	if len(out.Spans)+len(out.Logs) > chunkSize/8 { // too large to copy or to keep
+	if len(out.Spans)+len(out.Logs) > ChunkSize/8 { // too large to copy or to keep
 		w.output = output{}
 		return &out
 	}
@@ -59,18 +60,18 @@ func (w *worker) takeOutput() *output {
 	return &out
 }
 
-// nextSource numbers a record, sound or damaged.
-func (w *worker) nextSource(line int) event.Source {
+// NextSource numbers a record, sound or damaged.
+func (w *Worker) NextSource(line int) event.Source {
 	w.numbered++
-	return event.Source{File: w.file, Line: uint32(line), Record: w.numbered}
+	return event.Source{File: w.File, Line: uint32(line), Record: w.numbered}
 }
 
-func (w *worker) report(code string, source event.Source, message string) {
+func (w *Worker) Report(code string, source event.Source, message string) {
 	w.Problems = append(w.Problems, newProblem(code, source, message))
 }
 
-// startBatch makes the next logs' identity independent of the earlier ones.
-func (w *worker) startBatch() {
+// StartBatch makes the next logs' identity independent of the earlier ones.
+func (w *Worker) StartBatch() {
 	if !slices.Contains(w.batchStarts[max(len(w.batchStarts)-1, 0):], len(w.Logs)) {
 		w.batchStarts = append(w.batchStarts, len(w.Logs))
 	}
@@ -82,20 +83,20 @@ type mark struct {
 	numbered                           uint32
 }
 
-func (w *worker) mark() mark {
+func (w *Worker) Mark() mark {
 	return mark{len(w.Spans), len(w.Logs), len(w.Problems), len(w.batchStarts), w.numbered}
 }
 
-// undo drops the output since m.
-func (w *worker) undo(m mark) {
+// Undo drops the output since m.
+func (w *Worker) Undo(m mark) {
 	w.Spans, w.Logs, w.Problems = w.Spans[:m.spans], w.Logs[:m.logs], w.Problems[:m.problems]
 	w.batchStarts, w.numbered = w.batchStarts[:m.batchStarts], m.numbered
 }
 
-// setResource completes the records since m. A resource may follow its records.
-func (w *worker) setResource(m mark, resource *event.Resource) {
+// SetResource completes the records since m. A resource may follow its records.
+func (w *Worker) SetResource(m mark, resource *event.Resource) {
 	if resource == nil {
-		resource = w.describedResource()
+		resource = w.DescribedResource()
 	}
 	for i := m.spans; i < len(w.Spans); i++ {
 		w.Spans[i].Resource = resource
@@ -105,64 +106,64 @@ func (w *worker) setResource(m mark, resource *event.Resource) {
 	}
 }
 
-func (w *worker) setScope(m mark, scope string) {
+func (w *Worker) SetScope(m mark, scope string) {
 	for i := m.spans; i < len(w.Spans); i++ {
 		w.Spans[i].Scope = scope
 	}
 }
 
-// cacheSize bounds a worker's caches, for inputs in which nothing repeats.
-const cacheSize = 1 << 14
+// CacheSize bounds a worker's caches, for inputs in which nothing repeats.
+const CacheSize = 1 << 14
 
-// name makes a string of text that is likely to repeat.
-func (w *worker) name(text []byte) string {
+// Name makes a string of text that is likely to repeat.
+func (w *Worker) Name(text []byte) string {
 	name, ok := w.names[string(text)]
 	if !ok {
-		if name = string(text); len(w.names) < cacheSize {
+		if name = string(text); len(w.names) < CacheSize {
 			w.names[name] = name
 		}
 	}
 	return name
 }
 
-// addSpan adds a decoded span, or reports its fault.
-func (w *worker) addSpan(span *event.Span, fault string) {
-	span.Attrs = w.attrs.Build()
+// AddSpan adds a decoded span, or reports its fault.
+func (w *Worker) AddSpan(span *event.Span, fault string) {
+	span.Attrs = w.Attrs.Build()
 	switch {
 	case fault != "":
-		w.report(codeDamaged, span.Source, "span: "+fault)
+		w.Report(CodeDamaged, span.Source, "span: "+fault)
 	case span.Trace.IsZero():
-		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", span.Name))
+		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", span.Name))
 	case span.ID.IsZero():
-		w.report(codeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", span.Name))
+		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", span.Name))
 	default:
 		w.Spans = append(w.Spans, *span)
 	}
 }
 
-// dropGroup turns the records since m into one problem, when the resource or
+// DropGroup turns the records since m into one problem, when the resource or
 // scope that they belong to is damaged.
-func (w *worker) dropGroup(m mark, line int, message string) {
+func (w *Worker) DropGroup(m mark, line int, message string) {
 	numbered := max(w.numbered, m.numbered+1)
-	w.undo(m)
-	w.report(codeDamaged, w.nextSource(line), message)
+	w.Undo(m)
+	w.Report(CodeDamaged, w.NextSource(line), message)
 	w.Problems[m.problems].Count, w.numbered = int(numbered-m.numbered), numbered
 }
 
-// checkClock demands a well-formed vector clock in which the host, if known,
+// CheckClock demands a well-formed vector clock in which the host, if known,
 // has counted this event.
-func (w *worker) checkClock(clock, host []byte) error {
+func (w *Worker) CheckClock(clock, host []byte) error {
 	counted := len(host) == 0
 	err := w.clocks.ParseBytes(clock, func(process []byte, counter uint64) {
 		counted = counted || counter > 0 && bytes.Equal(process, host)
 	})
 	if err == nil && !counted {
-		return fmt.Errorf("the clock of host %s has no counter for that host itself", quote(host))
+		return fmt.Errorf("the clock of host %s has no counter for that host itself", scan.Quote(host))
 	}
 	return err
 }
 
-// newProbeWorker makes a worker for a recogniser, outside any pipeline.
-func newProbeWorker(options readOptions) *worker {
+// NewProbeWorker makes a worker for a recogniser, outside any pipeline.
+func NewProbeWorker(options Options) *Worker {
 	return newWorker(newSettings("", options), &resourceTable{})
 }

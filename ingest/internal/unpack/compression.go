@@ -1,4 +1,4 @@
-package ingest
+package unpack
 
 import (
 	"bufio"
@@ -10,6 +10,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // The limits on compression, which docs/inputs.md states.
@@ -51,7 +54,7 @@ func (s *source) failure() error {
 }
 
 // unpack removes every layer of compression.
-func unpack(p *pipeline, r io.Reader) (io.Reader, error) {
+func unpack(p *pipeline.Pipeline, r io.Reader) (io.Reader, error) {
 	src := &source{Reader: r}
 	in := bufio.NewReaderSize(src, 64<<10)
 	for layers := 0; ; layers++ {
@@ -102,7 +105,7 @@ func newZstd(in io.Reader) (*zstd.Decoder, error) {
 type unpacker struct {
 	io.Reader
 	name   string
-	p      *pipeline
+	p      *pipeline.Pipeline
 	source *source
 	size   int64
 	err    error
@@ -117,11 +120,11 @@ func (u *unpacker) Read(buffer []byte) (n int, err error) {
 	switch {
 	case u.room() < 0:
 		err = errExpansion
-	case err == nil, errors.Is(err, io.EOF), errors.Is(err, errExpansion), errors.Is(err, errTooLarge):
+	case err == nil, errors.Is(err, io.EOF), errors.Is(err, errExpansion), errors.Is(err, scan.ErrTooLarge):
 	case u.source.failure() != nil:
 		err = u.source.failure()
 	default:
-		u.p.report(codeDamaged, 0, fmt.Sprintf("the %s data is cut off or damaged after %d unpacked bytes: %v", u.name, u.size, err))
+		u.p.Report(pipeline.CodeDamaged, 0, fmt.Sprintf("the %s data is cut off or damaged after %d unpacked bytes: %v", u.name, u.size, err))
 		err = io.EOF
 	}
 	u.err = err

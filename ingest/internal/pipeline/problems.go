@@ -1,20 +1,24 @@
-package ingest
+package pipeline
 
-import "github.com/causal/causal/event"
+import (
+	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/logtime"
+	"github.com/causal/causal/ingest/internal/scan"
+)
 
 // The codes of the problems that readers report.
 const (
-	codeDamaged    = "damaged-record"
-	codeUnmatched  = "unmatched-text"
-	codeSignal     = "other-signal"
-	codePartial    = "partial-trace"
-	codeExecutions = "other-executions"
+	CodeDamaged    = "damaged-record"
+	CodeUnmatched  = "unmatched-text"
+	CodeSignal     = "other-signal"
+	CodePartial    = "partial-trace"
+	CodeExecutions = "other-executions"
 	codeTime       = "unreadable-time"
 	codeZone       = "time-without-zone"
 	codeDate       = "ambiguous-date"
-	codeAdjusted   = "adjusted-time"
-	codeID         = "unreadable-id"
-	codeMessage    = "broken-message"
+	CodeAdjusted   = "adjusted-time"
+	CodeID         = "unreadable-id"
+	CodeMessage    = "broken-message"
 	codeField      = "missing-field"
 )
 
@@ -23,7 +27,7 @@ const (
 const listedProblems = 100
 
 func newProblem(code string, source event.Source, message string) event.Problem {
-	return event.Problem{Code: code, Message: message, Source: source, Count: 1, Skipped: code == codeDamaged}
+	return event.Problem{Code: code, Message: message, Source: source, Count: 1, Skipped: code == CodeDamaged}
 }
 
 // A problemCap lets through the first listedProblems of each code whose every
@@ -37,7 +41,7 @@ func (c *problemCap) admit(problem event.Problem) bool {
 	if c.listed == nil {
 		c.listed = map[string]int{}
 	}
-	listable := problem.Code == codeDamaged || problem.Code == codeUnmatched
+	listable := problem.Code == CodeDamaged || problem.Code == CodeUnmatched
 	if listable && c.listed[problem.Code] < listedProblems {
 		c.listed[problem.Code]++
 		return true
@@ -55,38 +59,38 @@ func (c *problemCap) admit(problem event.Problem) bool {
 	return false
 }
 
-// passOver counts a line of text, such as a banner or a stack trace, that is no
+// PassOver counts a line of text, such as a banner or a stack trace, that is no
 // record. Lines with no record between them make one problem.
-func (w *worker) passOver(number int, line []byte) {
-	if line = trimLine(line); len(line) == 0 {
+func (w *Worker) PassOver(number int, line []byte) {
+	if line = scan.TrimLine(line); len(line) == 0 {
 		return
 	}
-	if last := len(w.Problems) - 1; last >= 0 && w.Problems[last].Code == codeUnmatched && w.passedAt == w.numbered {
+	if last := len(w.Problems) - 1; last >= 0 && w.Problems[last].Code == CodeUnmatched && w.passedAt == w.numbered {
 		w.Problems[last].Count++
 		return
 	}
 	w.passedAt = w.numbered
-	w.report(codeUnmatched, event.Source{File: w.file, Line: uint32(number)}, "text that is part of no record: "+quote(line))
+	w.Report(CodeUnmatched, event.Source{File: w.File, Line: uint32(number)}, "text that is part of no record: "+scan.Quote(line))
 }
 
-// reportDoubt names the cause and the flag that settles it.
-func (w *worker) reportDoubt(doubt doubt, text []byte, source event.Source) {
+// ReportDoubt names the cause and the flag that settles it.
+func (w *Worker) ReportDoubt(doubt logtime.Doubt, text []byte, source event.Source) {
 	code, message := codeTime, ""
 	switch doubt {
-	case sure:
+	case logtime.Sure:
 		return
-	case noZone:
+	case logtime.NoZone:
 		code, message = codeZone, "has no time zone and was read as UTC; --time-zone names another"
-	case repeatedHour:
+	case logtime.RepeatedHour:
 		code, message = codeZone, "falls where the zone's clocks changed, and may be an hour off; --time-zone also takes an offset such as +01:00"
-	case dateOrder:
+	case logtime.AmbiguousDate:
 		code, message = codeDate, "does not show which number is the day, so its record has none; give --date-order dmy, mdy or ymd"
-	case rounded:
+	case logtime.Rounded:
 		message = "has lost its seconds, perhaps in a spreadsheet, so its record has none"
-	case countsDays:
+	case logtime.CountsDays:
 		message = "seems to be a spreadsheet's count of days, so its record has none; format the column as a date and time"
-	case unreadable:
+	case logtime.Unreadable:
 		message = "is not a date with a time of day or an epoch time, so its record has none"
 	}
-	w.report(code, source, "the time "+quote(text)+" "+message)
+	w.Report(code, source, "the time "+scan.Quote(text)+" "+message)
 }

@@ -1,4 +1,4 @@
-package ingest
+package jsoncursor
 
 import (
 	"bytes"
@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/go-faster/jx"
+
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // JSON files are cut into documents without parsing them. A line break never
@@ -32,23 +34,23 @@ func spaceAround(text []byte, i int) (start, end int) {
 	return start, end
 }
 
-func betweenDocuments(text []byte) cut {
+func betweenDocuments(text []byte) scan.Cut {
 	for limit := len(text); ; {
-		i := lastLineBreak(text[:limit])
+		i := scan.LastLineBreak(text[:limit])
 		if i < 0 {
-			return cut{}
+			return scan.Cut{}
 		}
 		start, end := spaceAround(text, i)
 		if start > 0 && end < len(text) && separatesDocuments(text[start-1], text[end]) {
-			return cut{at: end}
+			return scan.Cut{At: end}
 		}
 		limit = start
 	}
 }
 
-// documents yields each document with its offset. Documents that share a line
+// Documents yields each document with its offset. Documents that share a line
 // come as one.
-func documents(text []byte) iter.Seq2[int, []byte] {
+func Documents(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		_, first := spaceAround(text, 0)
 		for next := first; next < len(text); {
@@ -69,14 +71,14 @@ func documents(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
-// anyDocument reports whether test holds for the first object of any document
+// AnyDocument reports whether test holds for the first object of any document
 // in head. The object may be cut short.
-func anyDocument(head []byte, test func(c *cursor) bool) bool {
-	var c cursor
-	for _, document := range documents(head) {
+func AnyDocument(head []byte, test func(c *Cursor) bool) bool {
+	var c Cursor
+	for _, document := range Documents(head) {
 		// Text that ends in a colon or a comma is joined to the document below it.
-		for _, start := range []int{0, nextOpening(document, 0)} {
-			if c.reset(bytes.TrimLeft(document[start:], "[ \t\r\n"), 1); c.next() == jx.Object {
+		for _, start := range []int{0, NextOpening(document, 0)} {
+			if c.Reset(bytes.TrimLeft(document[start:], "[ \t\r\n"), 1); c.Next() == jx.Object {
 				if test(&c) {
 					return true
 				}
@@ -87,9 +89,9 @@ func anyDocument(head []byte, test func(c *cursor) bool) bool {
 	return false
 }
 
-// nextOpening finds the first line after text[from] that begins with a brace or
+// NextOpening finds the first line after text[from] that begins with a brace or
 // a bracket, or else the end.
-func nextOpening(text []byte, from int) int {
+func NextOpening(text []byte, from int) int {
 	for {
 		i := bytes.IndexByte(text[from:], '\n')
 		if from += i + 1; i < 0 || from == len(text) {
@@ -101,39 +103,39 @@ func nextOpening(text []byte, from int) int {
 	}
 }
 
-// largeDocument is the size from which a document is read in parts.
-const largeDocument = 16 << 20
+// LargeDocument is the size from which a document is read in parts.
+const LargeDocument = 16 << 20
 
-// cutList cuts between documents, and also within a large one, so that it need
+// CutList cuts between documents, and also within a large one, so that it need
 // not fit in memory. That must be an array, or begin with one under any of keys.
-func cutList(keys ...string) func(text []byte) cut {
-	return func(text []byte) cut {
-		if end := betweenDocuments(text); end.at > 0 || len(text) < largeDocument {
+func CutList(keys ...string) func(text []byte) scan.Cut {
+	return func(text []byte) scan.Cut {
+		if end := betweenDocuments(text); end.At > 0 || len(text) < LargeDocument {
 			return end
 		}
 		// A null makes the comma at the cut valid; it stands for no record.
-		c, end := cursor{data: text}, cut{closing: "null]"}
-		for wrappers := 0; !c.take('['); wrappers++ {
-			if wrappers == 2 || !c.take('{') || !c.readKey() {
-				return cut{}
+		c, end := Cursor{Data: text}, scan.Cut{Closing: "null]"}
+		for wrappers := 0; !c.Take('['); wrappers++ {
+			if wrappers == 2 || !c.Take('{') || !c.readKey() {
+				return scan.Cut{}
 			}
-			if !isWrapper(c.key, c.next()) && !slices.Contains(keys, string(c.key)) {
-				return cut{}
+			if !IsWrapper(c.Key, c.Next()) && !slices.Contains(keys, string(c.Key)) {
+				return scan.Cut{}
 			}
-			end.closing, end.opening = end.closing+"}", fmt.Sprintf("%s{%q:", end.opening, c.key)
+			end.Closing, end.Opening = end.Closing+"}", fmt.Sprintf("%s{%q:", end.Opening, c.Key)
 		}
-		end.opening += "["
-		for c.skip(); c.more(']'); c.skip() {
-			end.at = c.pos
+		end.Opening += "["
+		for c.Skip(); c.more(']'); c.Skip() {
+			end.At = c.Pos
 		}
 		return end
 	}
 }
 
-// hasKeys stops as soon as it has seen them all.
-func hasKeys(c *cursor, keys ...string) bool {
+// HasKeys stops as soon as it has seen them all.
+func HasKeys(c *Cursor, keys ...string) bool {
 	missing := 1<<len(keys) - 1
-	for key := range c.fields() {
+	for key := range c.Fields() {
 		for i := range keys {
 			if string(key) == keys[i] {
 				missing &^= 1 << i
@@ -142,12 +144,12 @@ func hasKeys(c *cursor, keys ...string) bool {
 		if missing == 0 {
 			return true
 		}
-		c.skip()
+		c.Skip()
 	}
 	return false
 }
 
-// isWrapper knows the objects that query APIs put around a document.
-func isWrapper(key []byte, value jx.Type) bool {
+// IsWrapper knows the objects that query APIs put around a document.
+func IsWrapper(key []byte, value jx.Type) bool {
 	return value == jx.Object && (string(key) == "trace" || string(key) == "result")
 }

@@ -1,4 +1,7 @@
-package ingest
+// Package pipeline decodes the chunks of one file on several cores, and emits
+// their records and problems in file order. A reader submits chunks to a
+// Pipeline, and adds what it decodes to a Worker.
+package pipeline
 
 import (
 	"context"
@@ -11,16 +14,16 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// A pipeline decodes the chunks of one file on several cores and emits the
+// A Pipeline decodes the chunks of one file on several cores and emits the
 // results in order. Only the goroutine that called Read uses its methods.
-type pipeline struct {
+type Pipeline struct {
 	*settings
-	ctx  context.Context
+	Ctx  context.Context
 	emit func(*event.Batch) error
 	// stopped is the error from emit or ctx that ended the work.
 	stopped error
 
-	idle    chan *worker
+	idle    chan *Worker
 	pending []chan *output
 	buffers [][]byte
 
@@ -35,11 +38,11 @@ type pipeline struct {
 	firstFault string
 }
 
-func newPipeline(ctx context.Context, file string, options readOptions, emit func(*event.Batch) error) *pipeline {
+func New(ctx context.Context, file string, options Options, emit func(*event.Batch) error) *Pipeline {
 	// One goroutine reads the file, and it cannot feed more workers than this.
 	const mostWorkers = 8
-	p := &pipeline{settings: newSettings(file, options), ctx: ctx, emit: emit, unmet: maps.Clone(options.Fields)}
-	p.idle = make(chan *worker, min(runtime.GOMAXPROCS(0), mostWorkers))
+	p := &Pipeline{settings: newSettings(file, options), Ctx: ctx, emit: emit, unmet: maps.Clone(options.Fields)}
+	p.idle = make(chan *Worker, min(runtime.GOMAXPROCS(0), mostWorkers))
 	resources := &resourceTable{}
 	for range cap(p.idle) {
 		p.idle <- newWorker(p.settings, resources)
@@ -47,8 +50,8 @@ func newPipeline(ctx context.Context, file string, options readOptions, emit fun
 	return p
 }
 
-// buffer returns an empty buffer for a chunk.
-func (p *pipeline) buffer() []byte {
+// Buffer returns an empty buffer for a chunk.
+func (p *Pipeline) Buffer() []byte {
 	if last := len(p.buffers) - 1; last >= 0 {
 		buffer := p.buffers[last]
 		p.buffers = p.buffers[:last]
@@ -57,9 +60,9 @@ func (p *pipeline) buffer() []byte {
 	return nil
 }
 
-// submit has a worker decode a chunk. The chunk's memory is reused afterwards,
+// Submit has a worker decode a chunk. The chunk's memory is reused afterwards,
 // so records must not point into it.
-func (p *pipeline) submit(chunk []byte, decode func(w *worker, chunk []byte)) error {
+func (p *Pipeline) Submit(chunk []byte, decode func(w *Worker, chunk []byte)) error {
 	result := make(chan *output, 1)
 	p.pending = append(p.pending, result)
 	go func() {
@@ -70,28 +73,28 @@ func (p *pipeline) submit(chunk []byte, decode func(w *worker, chunk []byte)) er
 		out.chunk = chunk
 		result <- out
 	}()
-	if len(chunk) > 16*chunkSize {
+	if len(chunk) > 16*ChunkSize {
 		return p.drain(1)
 	}
 	return p.drain(2 * cap(p.idle))
 }
 
 // drain delivers results until at most keep are outstanding.
-func (p *pipeline) drain(keep int) error {
+func (p *Pipeline) drain(keep int) error {
 	for ; len(p.pending) > keep; p.pending = p.pending[1:] {
 		out := <-p.pending[0]
 		p.buffers = append(p.buffers, out.chunk)
 		p.deliver(out)
 	}
 	if p.stopped == nil {
-		p.stopped = p.ctx.Err()
+		p.stopped = p.Ctx.Err()
 	}
 	return p.stopped
 }
 
 // deliver does what depends on the chunks before: numbering, identifying and
 // counting.
-func (p *pipeline) deliver(out *output) {
+func (p *Pipeline) deliver(out *output) {
 	for i := range out.Spans {
 		out.Spans[i].Source.Record += p.numbered
 	}
@@ -123,26 +126,26 @@ func (p *pipeline) deliver(out *output) {
 	p.send(&event.Batch{Spans: out.Spans, Logs: out.Logs, Problems: listed})
 }
 
-func (p *pipeline) send(batch *event.Batch) {
+func (p *Pipeline) send(batch *event.Batch) {
 	if p.stopped == nil {
-		p.stopped = p.ctx.Err()
+		p.stopped = p.Ctx.Err()
 	}
 	if p.stopped == nil && len(batch.Spans)+len(batch.Logs)+len(batch.Problems) > 0 {
 		p.stopped = p.emit(batch)
 	}
 }
 
-// report adds a problem that no worker sees. The line may be 0.
-func (p *pipeline) report(code string, line int, message string) {
-	problem := newProblem(code, event.Source{File: p.file, Line: uint32(line)}, message)
+// Report adds a problem that no worker sees. The line may be 0.
+func (p *Pipeline) Report(code string, line int, message string) {
+	problem := newProblem(code, event.Source{File: p.File, Line: uint32(line)}, message)
 	p.noteFault(problem)
 	if p.problems.admit(problem) {
 		p.closing = append(p.closing, problem)
 	}
 }
 
-// reportUnmet names the mapped fields that no record had, which may be misspelt.
-func (p *pipeline) reportUnmet() error {
+// ReportUnmet names the mapped fields that no record had, which may be misspelt.
+func (p *Pipeline) ReportUnmet() error {
 	err := p.drain(0)
 	var keys []string
 	for _, name := range slices.Sorted(maps.Keys(p.unmet)) {
@@ -151,13 +154,13 @@ func (p *pipeline) reportUnmet() error {
 		}
 	}
 	if len(keys) > 0 {
-		p.report(codeField, 0, "no record has the field of --field "+strings.Join(keys, ", "))
+		p.Report(codeField, 0, "no record has the field of --field "+strings.Join(keys, ", "))
 	}
 	return err
 }
 
 // noteFault remembers the likely cause, in case the file gives no record.
-func (p *pipeline) noteFault(problem event.Problem) {
+func (p *Pipeline) noteFault(problem event.Problem) {
 	if p.firstFault != "" {
 		return
 	}
@@ -167,8 +170,8 @@ func (p *pipeline) noteFault(problem event.Problem) {
 	}
 }
 
-// finish waits for the workers, and turns the reader's error into Read's.
-func (p *pipeline) finish(err error) error {
+// Finish waits for the workers, and turns the reader's error into Read's.
+func (p *Pipeline) Finish(err error) error {
 	if p.drain(0) == nil && err == nil {
 		p.send(&event.Batch{Problems: append(p.closing, p.problems.overflow...)})
 	}
@@ -178,9 +181,9 @@ func (p *pipeline) finish(err error) error {
 	case err == nil && p.anyRecord:
 		return nil
 	case err == nil && p.firstFault != "":
-		return fmt.Errorf("%s: %w (%s)", p.file, errNoRecords, p.firstFault)
+		return fmt.Errorf("%s: %w (%s)", p.File, ErrNoRecords, p.firstFault)
 	case err == nil:
-		err = errNoRecords
+		err = ErrNoRecords
 	}
-	return fmt.Errorf("%s: %w", p.file, err)
+	return fmt.Errorf("%s: %w", p.File, err)
 }

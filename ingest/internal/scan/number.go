@@ -1,4 +1,4 @@
-package ingest
+package scan
 
 import (
 	"math"
@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-// parseInteger also takes spellings such as 1.5e3.
-func parseInteger(text []byte) (int64, bool) {
-	if n, ok := parseDigits(text); ok || len(text) == 0 {
+// ParseInteger also takes spellings such as 1.5e3.
+func ParseInteger(text []byte) (int64, bool) {
+	if n, ok := ParseDigits(text); ok || len(text) == 0 {
 		return n, ok
 	}
 	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
@@ -29,8 +29,8 @@ func parseInteger(text []byte) (int64, bool) {
 	return exact.Num().Int64(), true
 }
 
-// parseDigits is the quick case of parseInteger.
-func parseDigits(text []byte) (int64, bool) {
+// ParseDigits is the quick case of ParseInteger.
+func ParseDigits(text []byte) (int64, bool) {
 	var n uint64
 	for _, c := range text {
 		if c-'0' > 9 {
@@ -44,10 +44,10 @@ func parseDigits(text []byte) (int64, bool) {
 	return int64(n), true
 }
 
-// isPlainNumber reports whether text is a number in the only way to write it.
-func isPlainNumber(text []byte) bool {
-	_, ok := parseDigits(text)
+// IsPlainNumber reports whether text is a number in the only way to write it.
+func IsPlainNumber(text []byte) bool {
+	_, ok := ParseDigits(text)
 	return ok && (text[0] != '0' || len(text) == 1)
 }
 
-func appendFloat(text []byte, f float64) []byte { return strconv.AppendFloat(text, f, 'g', -1, 64) }
+func AppendFloat(text []byte, f float64) []byte { return strconv.AppendFloat(text, f, 'g', -1, 64) }
