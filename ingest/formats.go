@@ -4,8 +4,14 @@ import (
 	"bufio"
 	"slices"
 
+	"github.com/causal/causal/ingest/internal/applog"
+	"github.com/causal/causal/ingest/internal/clocklog"
+	"github.com/causal/causal/ingest/internal/console"
+	"github.com/causal/causal/ingest/internal/jaeger"
+	"github.com/causal/causal/ingest/internal/otlp"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/zipkin"
 )
 
 // A format is one row of the table that Read consults.
@@ -21,19 +27,19 @@ type format struct {
 
 // formats are tried in order, so the stricter recognisers come first.
 var formats = []format{
-	{"otlp-proto", isOTLPProto, readOTLPProto, false},
-	{"otlp-json", isOTLPJSON, readOTLPJSON, false},
-	{"jaeger", isJaeger, readJaeger, false},
-	{"zipkin", isZipkin, readZipkin, false},
-	{"go-stdouttrace", isGoConsole, readConsole, false},
-	{"python-console", isPythonConsole, readConsole, false},
-	{"shiviz", isShiViz, readShiViz, false},
-	{"container", isContainerLog, readContainerLog, true},
-	{"logfmt", isLogfmt, readLogfmt, true},
-	{"csv", isTable, readTable, true},
-	{"jsonl", isJSONLog, readJSONLog, true},
-	{"govector", isGoVector, readGoVector, false},
-	{"text", isTextLog, readTextLog, true},
+	{"otlp-proto", otlp.IsProto, otlp.ReadProto, false},
+	{"otlp-json", otlp.IsJSON, otlp.ReadJSON, false},
+	{"jaeger", jaeger.Is, jaeger.Read, false},
+	{"zipkin", zipkin.Is, zipkin.Read, false},
+	{"go-stdouttrace", console.IsGo, applog.ReadConsole, false},
+	{"python-console", console.IsPython, applog.ReadConsole, false},
+	{"shiviz", clocklog.IsShiViz, clocklog.ReadShiViz, false},
+	{"container", applog.IsContainer, applog.ReadContainer, true},
+	{"logfmt", applog.IsLogfmt, applog.ReadLogfmt, true},
+	{"csv", applog.IsTable, applog.ReadTable, true},
+	{"jsonl", applog.IsJSON, applog.ReadJSON, true},
+	{"govector", clocklog.IsGoVector, clocklog.ReadGoVector, false},
+	{"text", applog.IsText, applog.ReadText, true},
 }
 
 // Formats lists the values of Options.Format.
@@ -50,7 +56,7 @@ func (f format) readAll(p *pipeline.Pipeline, in *bufio.Reader, options pipeline
 	if !f.hasFields {
 		return f.read(p, in, options)
 	}
-	p.Sporadic = sporadicKeys(p, f.read, scan.Peek(in), options)
+	p.Sporadic = applog.SporadicKeys(p, f.read, scan.Peek(in), options)
 	if err := f.read(p, in, options); err != nil {
 		return err
 	}

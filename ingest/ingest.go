@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
 	"github.com/causal/causal/ingest/internal/unpack"
@@ -51,7 +52,7 @@ func readInto(p *pipeline.Pipeline, r io.Reader, options pipeline.Options) (stri
 	advice := "a text log needs --pattern"
 	switch start := bytes.TrimLeft(head, "[ \t\r\n"); {
 	case options.Pattern != "":
-		return "shiviz", readShiViz(p, in, options)
+		return "shiviz", clocklog.ReadShiViz(p, in, options)
 	case scan.IsBlank(head) && len(head) < scan.HeadSize:
 		return "", nil
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/causal/causal/ingest/internal/applog"
+	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/logtime"
 	"github.com/causal/causal/ingest/internal/pipeline"
 )
@@ -43,7 +45,7 @@ type Options struct {
 }
 
 // FieldMeanings lists the keys of Options.Fields.
-func FieldMeanings() []string { return fieldMeanings() }
+func FieldMeanings() []string { return applog.FieldMeanings() }
 
 // DateOrders lists the values of Options.DateOrder.
 func DateOrders() []string { return logtime.DateOrders() }
@@ -57,10 +59,10 @@ func (o Options) Validate() error {
 		return fmt.Errorf("there is no execution %d: they count from 1", o.Execution)
 	}
 	patternFormat := "shiviz"
-	if linePattern(o.Pattern) != nil {
+	if applog.LinePattern(o.Pattern) != nil {
 		patternFormat = "text"
 	} else if strings.EqualFold(o.Format, "text") {
-		return cmp.Or(validateExpressions(o.Pattern, o.Delimiter), errors.New("the input format text needs a pattern with the group message, and no clock"))
+		return cmp.Or(clocklog.ValidateExpressions(o.Pattern, o.Delimiter), errors.New("the input format text needs a pattern with the group message, and no clock"))
 	}
 	if o.Pattern != "" && o.Format != "" && !strings.EqualFold(o.Format, patternFormat) {
 		return fmt.Errorf("this pattern is for the input format %s, not %s", patternFormat, o.Format)
@@ -71,12 +73,12 @@ func (o Options) Validate() error {
 	if patternFormat == "text" {
 		o.Pattern = ""
 	}
-	return cmp.Or(validateFields(o.Fields), validateExpressions(o.Pattern, o.Delimiter))
+	return cmp.Or(applog.ValidateFields(o.Fields), clocklog.ValidateExpressions(o.Pattern, o.Delimiter))
 }
 
 // resolve gives the options as the readers take them.
 func (o Options) resolve() pipeline.Options {
-	line := linePattern(o.Pattern)
+	line := applog.LinePattern(o.Pattern)
 	if line != nil {
 		o.Pattern = ""
 	}

@@ -1,4 +1,4 @@
-package ingest
+package clocklog
 
 import (
 	"bufio"
@@ -22,9 +22,9 @@ var goVectorPatterns = []string{
 
 var shiVizHeader = regexp.MustCompile(`\A\s*[^\n]*\(\?P?<(?:host|clock|event)>`)
 
-// isShiViz leaves a log to the other readers if the pattern matches nothing in
+// IsShiViz leaves a log to the other readers if the pattern matches nothing in
 // it, so that one folder may hold both kinds.
-func isShiViz(head []byte, options pipeline.Options) bool {
+func IsShiViz(head []byte, options pipeline.Options) bool {
 	return hasHeader(head) || options.Pattern != "" && firstMatch(options.Pattern, head) >= 0
 }
 
@@ -34,7 +34,7 @@ func hasHeader(head []byte) bool {
 	return shiVizHeader.Match(head) && !bytes.HasPrefix(bytes.TrimSpace(head), []byte(`{"`))
 }
 
-func readShiViz(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
+func ReadShiViz(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	line := 1
 	if head := scan.Peek(in); hasHeader(head) {
 		pattern, rest, _ := bytes.Cut(bytes.TrimLeft(head, " \t\r\n"), scan.Newline)
@@ -46,7 +46,7 @@ func readShiViz(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options
 		if delimiter = bytes.TrimSpace(delimiter); len(delimiter) > 0 {
 			options.Delimiter = cmp.Or(options.Delimiter, "^(?:"+string(delimiter)+")$")
 		}
-		if err := validateExpressions(options.Pattern, options.Delimiter); err != nil {
+		if err := ValidateExpressions(options.Pattern, options.Delimiter); err != nil {
 			return fmt.Errorf("header: %w", err)
 		}
 		header := head[:len(head)-len(log)]
@@ -99,7 +99,7 @@ func scanPattern(p *pipeline.Pipeline, in io.Reader, options pipeline.Options, f
 	s := patternScanner{clockLog{p: p, options: options, extras: pattern.extras}, pattern, scan.LineCounter{Text: text, Line: firstLine - 1}}
 	start := 1
 	if options.Delimiter != "" {
-		delimiter, err := compileRegexp("delimiter", options.Delimiter)
+		delimiter, err := CompileRegexp("delimiter", options.Delimiter)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package ingest
+package clocklog
 
 import (
 	"bytes"
@@ -27,8 +27,8 @@ type pattern struct {
 // javaScriptOnly matches each escape, and JavaScript's class of all characters.
 var javaScriptOnly = regexp.MustCompile(`\\u[[:xdigit:]]{4}|\\.|\[\^\]`)
 
-// compileRegexp takes JavaScript's syntax, but for what needs backtracking.
-func compileRegexp(what, source string) (*regexp.Regexp, error) {
+// CompileRegexp takes JavaScript's syntax, but for what needs backtracking.
+func CompileRegexp(what, source string) (*regexp.Regexp, error) {
 	source = javaScriptOnly.ReplaceAllStringFunc(source, func(token string) string {
 		switch {
 		case token == "[^]":
@@ -50,7 +50,7 @@ func compileRegexp(what, source string) (*regexp.Regexp, error) {
 var backtracking = regexp.MustCompile(`\(\?<?[=!]|\\[1-9k]`)
 
 func compilePattern(source string) (*pattern, error) {
-	own, err := compileRegexp("pattern", source)
+	own, err := CompileRegexp("pattern", source)
 	if err != nil {
 		return nil, err
 	}
@@ -160,16 +160,16 @@ func (p *pattern) fill(parts [][]byte, text []byte, match []int) {
 	}
 }
 
-// validateExpressions reports what is wrong with a pattern or a delimiter. Either
+// ValidateExpressions reports what is wrong with a pattern or a delimiter. Either
 // may be empty.
-func validateExpressions(pattern, delimiter string) error {
+func ValidateExpressions(pattern, delimiter string) error {
 	if pattern != "" {
 		if _, err := compilePattern(pattern); err != nil {
 			return err
 		}
 	}
 	if delimiter != "" {
-		re, err := compileRegexp("delimiter", delimiter)
+		re, err := CompileRegexp("delimiter", delimiter)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -77,8 +77,8 @@ func cutDocker(line []byte) (w wrapping, ok bool) {
 	return w, c.Err == nil && c.Fault == "" && c.AtEnd() && isStream(w.stream)
 }
 
-// isContainerLog takes plain text only in a wrapping that nothing else looks like.
-func isContainerLog(head []byte, options pipeline.Options) bool {
+// IsContainer takes plain text only in a wrapping that nothing else looks like.
+func IsContainer(head []byte, options pipeline.Options) bool {
 	b, votes, sure := newProbe(options), 0, false
 	for line := range firstLines(head) {
 		w, ok := cutWrapping(line)
@@ -105,7 +105,7 @@ func betweenWholeLines(text []byte) scan.Cut {
 	return scan.Cut{}
 }
 
-func readContainerLog(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func ReadContainer(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return readLines(p, in, betweenWholeLines, func(b *logBuilder) func([]byte, int) {
 		return (&containerLog{logBuilder: b}).line
 	})

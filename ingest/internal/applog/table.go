@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -12,7 +12,7 @@ import (
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
-func readTable(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
+func ReadTable(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	t := findTable(scan.Peek(in), options)
 	if t.known == 0 {
 		return fmt.Errorf("%w: no row names a log's columns, such as time and message; --field MEANING=COLUMN maps other names", pipeline.ErrUnrecognized)

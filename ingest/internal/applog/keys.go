@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bytes"
@@ -74,17 +74,17 @@ var (
 	}
 )
 
-// fieldMeanings lists the keys of Options.Fields.
-func fieldMeanings() []string {
+// FieldMeanings lists the keys of Options.Fields.
+func FieldMeanings() []string {
 	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(mappedMeanings)), maps.Keys(mappedAttributes))))
 }
 
-func validateFields(fields map[string]string) error {
+func ValidateFields(fields map[string]string) error {
 	taken := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		key := foldKey(fields[name])
-		if !slices.Contains(fieldMeanings(), name) {
-			return fmt.Errorf("a field cannot be mapped to %q: use one of %s", name, strings.Join(fieldMeanings(), ", "))
+		if !slices.Contains(FieldMeanings(), name) {
+			return fmt.Errorf("a field cannot be mapped to %q: use one of %s", name, strings.Join(FieldMeanings(), ", "))
 		} else if other := taken[key]; other != "" && key != "" {
 			return fmt.Errorf("the field %q cannot be both %s and %s", fields[name], other, name)
 		}

@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -16,9 +16,9 @@ var vagueKeys = map[string]meaning{"host": meansHost, "pod": meansPod}
 
 var vagueKey = regexp.MustCompile(`(?:[hH]ost|HOST|[pP]od|POD)\\*"* ?[=:]`)
 
-// sporadicKeys reads the head on trial, and gives the vagueKeys that more than
+// SporadicKeys reads the head on trial, and gives the vagueKeys that more than
 // a tenth of its records lack.
-func sporadicKeys(p *pipeline.Pipeline, read func(*pipeline.Pipeline, *bufio.Reader, pipeline.Options) error, head []byte, options pipeline.Options) (keys []string) {
+func SporadicKeys(p *pipeline.Pipeline, read func(*pipeline.Pipeline, *bufio.Reader, pipeline.Options) error, head []byte, options pipeline.Options) (keys []string) {
 	// The expression has no literal prefix, and takes longer than reading a small file does.
 	if lower := bytes.ToLower(head); !bytes.Contains(lower, []byte("host")) && !bytes.Contains(lower, []byte("pod")) || !vagueKey.Match(head) {
 		return nil

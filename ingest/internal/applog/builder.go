@@ -1,4 +1,7 @@
-package ingest
+// Package applog reads applications' logs: JSON, logfmt, tables, text with a
+// pattern, and any line within a container's wrapping. Each syntax gives named
+// fields to one builder, which finds their meanings and makes the record.
+package applog
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -6,11 +6,12 @@ import (
 	"strconv"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
-func isLogfmt(head []byte, options pipeline.Options) bool {
+func IsLogfmt(head []byte, options pipeline.Options) bool {
 	b, votes := newProbe(options), 0
 	for line := range firstLines(head) {
 		if b.reset(); line[0] == '{' {
@@ -19,7 +20,7 @@ func isLogfmt(head []byte, options pipeline.Options) bool {
 			votes++
 		}
 	}
-	return votes > 0 && !hasStamp(head)
+	return votes > 0 && !clocklog.HasStamp(head)
 }
 
 // hasLogPairs is stricter than looksLikeLog, since a settings file has one pair
@@ -119,6 +120,6 @@ func unescape(quoted []byte) []byte {
 	return quoted[1 : len(quoted)-1]
 }
 
-func readLogfmt(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func ReadLogfmt(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return readLines(p, in, afterLastLine, func(b *logBuilder) func([]byte, int) { return b.bareLine })
 }

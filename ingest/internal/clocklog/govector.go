@@ -1,4 +1,4 @@
-package ingest
+package clocklog
 
 import (
 	"bufio"
@@ -56,8 +56,8 @@ func firstStamp(head []byte) (lines [][]byte, index int) {
 	return lines, slices.IndexFunc(lines[:min(len(lines), goVectorPreamble)], isStamp)
 }
 
-// hasStamp tells a GoVector log from the kind of log that its messages look like.
-func hasStamp(head []byte) bool {
+// HasStamp tells a GoVector log from the kind of log that its messages look like.
+func HasStamp(head []byte) bool {
 	lines, first := firstStamp(head)
 	if first < 0 {
 		return false
@@ -66,7 +66,7 @@ func hasStamp(head []byte) bool {
 	return stamp.namesHost()
 }
 
-func isGoVector(head []byte, _ pipeline.Options) bool {
+func IsGoVector(head []byte, _ pipeline.Options) bool {
 	_, index := firstStamp(head)
 	return index >= 0
 }
@@ -93,7 +93,7 @@ func eventComesFirst(head []byte) (bool, error) {
 	return false, errLayout
 }
 
-func readGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
+func ReadGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	if options.Format == "" {
 		eventFirst, err := eventComesFirst(scan.Peek(in))
 		if err != nil {
@@ -121,7 +121,7 @@ func isExecutionMark(line []byte) bool {
 func scanGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options, firstLine int) error {
 	s := goVectorScanner{clockLog: clockLog{p: p, options: options}, isDelimiter: isExecutionMark}
 	if options.Delimiter != "" {
-		delimiter, err := compileRegexp("delimiter", options.Delimiter)
+		delimiter, err := CompileRegexp("delimiter", options.Delimiter)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package ingest
+package otlp
 
 import (
 	"bufio"
@@ -42,7 +42,7 @@ func roleOf(key []byte, value jx.Type) role {
 	return noRole
 }
 
-func isOTLPJSON(head []byte, _ pipeline.Options) bool {
+func IsJSON(head []byte, _ pipeline.Options) bool {
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return hasOTLPKey(c, true) })
 }
 
@@ -71,16 +71,16 @@ func hasOTLPKey(c *jsoncursor.Cursor, outermost bool) bool {
 	return false
 }
 
-func readOTLPJSON(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func ReadJSON(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	// Logs stay whole: their batch identifies them.
 	return jsonread.Read(p, in, jsoncursor.CutList("resourceSpans", "resource_spans", "batches"), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
-		return (&otlpJSON{jsonread.Decoder{Worker: w, C: c}}).document
+		return (&jsonDecoder{jsonread.Decoder{Worker: w, C: c}}).document
 	})
 }
 
-type otlpJSON struct{ jsonread.Decoder }
+type jsonDecoder struct{ jsonread.Decoder }
 
-func (d *otlpJSON) document() {
+func (d *jsonDecoder) document() {
 	d.StartBatch()
 	source := d.Here()
 	if known := d.envelope(true); d.C.Err != nil {
@@ -93,7 +93,7 @@ func (d *otlpJSON) document() {
 }
 
 // envelope reports whether the object is OTLP. An empty one is an empty batch.
-func (d *otlpJSON) envelope(outermost bool) bool {
+func (d *jsonDecoder) envelope(outermost bool) bool {
 	known, empty := false, true
 	for key := range d.C.Fields() {
 		empty = false
@@ -129,7 +129,7 @@ func isScopeList(key []byte) bool {
 	return false
 }
 
-func (d *otlpJSON) resourceGroup() {
+func (d *jsonDecoder) resourceGroup() {
 	outer, start, line := d.Isolate(), d.Mark(), d.C.Line()
 	var resource *event.Resource
 	for key := range d.C.Fields() {
@@ -154,7 +154,7 @@ func (d *otlpJSON) resourceGroup() {
 
 // skipUnknown ignores a field, as OTLP demands, but not in silence if it seems
 // to hold records under a name that this reader lacks.
-func (d *otlpJSON) skipUnknown() {
+func (d *jsonDecoder) skipUnknown() {
 	key, isList := d.C.Key, d.C.Next() == jx.Array
 	if value := d.C.Raw(); isList && bytes.IndexByte(value, '{') >= 0 {
 		name := strings.ToLower(string(key))
@@ -164,11 +164,11 @@ func (d *otlpJSON) skipUnknown() {
 	}
 }
 
-func (d *otlpJSON) resourceValue() *event.Resource {
+func (d *jsonDecoder) resourceValue() *event.Resource {
 	return d.CachedResource(func(c *jsoncursor.Cursor) {
 		for key := range c.Fields() {
 			if string(key) == "attributes" {
-				(&otlpJSON{jsonread.Decoder{Worker: d.Worker, C: c}}).attributes(&d.SubAttrs)
+				(&jsonDecoder{jsonread.Decoder{Worker: d.Worker, C: c}}).attributes(&d.SubAttrs)
 			} else {
 				c.Skip()
 			}
@@ -176,7 +176,7 @@ func (d *otlpJSON) resourceValue() *event.Resource {
 	})
 }
 
-func (d *otlpJSON) scopeGroup() {
+func (d *jsonDecoder) scopeGroup() {
 	start, scope := d.Mark(), ""
 	for key := range d.C.Fields() {
 		switch string(key) {

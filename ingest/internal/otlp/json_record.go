@@ -1,4 +1,4 @@
-package ingest
+package otlp
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
-func (d *otlpJSON) span() {
+func (d *jsonDecoder) span() {
 	c, outer, line := d.C, d.Isolate(), d.C.Line()
 	span := event.Span{Start: event.NoTime, End: event.NoTime}
 	for key := range c.Fields() {
@@ -51,7 +51,7 @@ func (d *otlpJSON) span() {
 	d.EndSpan(&span, outer)
 }
 
-func (d *otlpJSON) time() int64 {
+func (d *jsonDecoder) time() int64 {
 	n := d.C.Integer()
 	if n < 0 {
 		d.C.Faultf("%.40q is negative", d.C.Key)
@@ -59,7 +59,7 @@ func (d *otlpJSON) time() int64 {
 	return n
 }
 
-func (d *otlpJSON) spanEvent() event.SpanEvent {
+func (d *jsonDecoder) spanEvent() event.SpanEvent {
 	e := event.SpanEvent{Time: event.NoTime}
 	for key := range d.C.Fields() {
 		switch string(key) {
@@ -77,7 +77,7 @@ func (d *otlpJSON) spanEvent() event.SpanEvent {
 	return e
 }
 
-func (d *otlpJSON) link() (link event.Link) {
+func (d *jsonDecoder) link() (link event.Link) {
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "traceId", "trace_id":
@@ -94,9 +94,9 @@ func (d *otlpJSON) link() (link event.Link) {
 	return link
 }
 
-func (d *otlpJSON) log() {
+func (d *jsonDecoder) log() {
 	c, outer, line := d.C, d.Isolate(), d.C.Line()
-	var log otlpLog
+	var log logRecord
 	for key := range c.Fields() {
 		switch string(key) {
 		case "timeUnixNano", "time_unix_nano":
@@ -128,7 +128,7 @@ func (d *otlpJSON) log() {
 	c.Fault = outer
 }
 
-func (d *otlpJSON) attributes(into *event.AttrsBuilder) {
+func (d *jsonDecoder) attributes(into *event.AttrsBuilder) {
 	for range d.C.Items() {
 		if !d.usualAttribute(into) {
 			into.AddBytes(d.keyValue(0))
@@ -138,7 +138,7 @@ func (d *otlpJSON) attributes(into *event.AttrsBuilder) {
 
 // usualAttribute is a short cut for the spelling that makes up most of a
 // Collector's file. It leaves the cursor alone unless it succeeds.
-func (d *otlpJSON) usualAttribute(into *event.AttrsBuilder) bool {
+func (d *jsonDecoder) usualAttribute(into *event.AttrsBuilder) bool {
 	c, start := d.C, d.C.Pos
 	if c.TakeText(`{"key":"`) {
 		key, valueType := c.Plain(), event.JSON
@@ -157,7 +157,7 @@ func (d *otlpJSON) usualAttribute(into *event.AttrsBuilder) bool {
 	return false
 }
 
-func (d *otlpJSON) keyValue(depth int) (name []byte, valueType event.Type, text []byte) {
+func (d *jsonDecoder) keyValue(depth int) (name []byte, valueType event.Type, text []byte) {
 	valueType, text = event.JSON, jsoncursor.NullText
 	for key := range d.C.Fields() {
 		switch string(key) {
@@ -173,7 +173,7 @@ func (d *otlpJSON) keyValue(depth int) (name []byte, valueType event.Type, text 
 }
 
 // value reads an AnyValue. The text is valid until the next one is read.
-func (d *otlpJSON) value(depth int) (valueType event.Type, text []byte) {
+func (d *jsonDecoder) value(depth int) (valueType event.Type, text []byte) {
 	valueType, text = event.JSON, jsoncursor.NullText
 	var unknown []byte
 	for key := range d.C.Fields() {
@@ -209,7 +209,7 @@ func (d *otlpJSON) value(depth int) (valueType event.Type, text []byte) {
 	return valueType, text
 }
 
-func (d *otlpJSON) boolValue() []byte {
+func (d *jsonDecoder) boolValue() []byte {
 	text := d.C.Scalar()
 	if string(text) != "true" && string(text) != "false" {
 		d.C.Faultf("%.40q is neither true nor false", text)
@@ -217,7 +217,7 @@ func (d *otlpJSON) boolValue() []byte {
 	return text
 }
 
-func (d *otlpJSON) doubleValue() []byte {
+func (d *jsonDecoder) doubleValue() []byte {
 	text := d.C.Scalar()
 	f, err := strconv.ParseFloat(string(text), 64)
 	if err != nil {
@@ -230,7 +230,7 @@ func (d *otlpJSON) doubleValue() []byte {
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
 
 // bytesValue takes both base64 alphabets, padded or not, as protobuf's JSON does.
-func (d *otlpJSON) bytesValue() []byte {
+func (d *jsonDecoder) bytesValue() []byte {
 	text := d.C.Text()
 	raw, err := base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(string(text)))
 	if err != nil {
@@ -241,7 +241,7 @@ func (d *otlpJSON) bytesValue() []byte {
 }
 
 // nested turns an array or a list of keys and values into plain JSON.
-func (d *otlpJSON) nested(depth int, keyed bool) []byte {
+func (d *jsonDecoder) nested(depth int, keyed bool) []byte {
 	if depth > jsoncursor.MaxValueDepth {
 		d.C.Faultf("%s", jsoncursor.TooDeepMessage)
 		d.C.Skip()

@@ -1,4 +1,6 @@
-package ingest
+// Package clocklog reads text logs with vector clocks: GoVector's, and any that
+// a ShiViz pattern describes.
+package clocklog
 
 import (
 	"bytes"

@@ -1,4 +1,5 @@
-package ingest
+// Package jaeger reads the JSON of Jaeger's query API and of its downloads.
+package jaeger
 
 import (
 	"bufio"
@@ -16,7 +17,7 @@ import (
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
-func isJaeger(head []byte, _ pipeline.Options) bool {
+func Is(head []byte, _ pipeline.Options) bool {
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return hasJaegerSpan(c, true) })
 }
 
@@ -44,14 +45,14 @@ func hasJaegerSpan(c *jsoncursor.Cursor, outermost bool) bool {
 	return false
 }
 
-func readJaeger(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func Read(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return jsonread.Read(p, in, jsoncursor.CutList("data"), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
-		d := &jaeger{Decoder: jsonread.Decoder{Worker: w, C: c}, processes: map[string]*event.Resource{}}
+		d := &decoder{Decoder: jsonread.Decoder{Worker: w, C: c}, processes: map[string]*event.Resource{}}
 		return func() { d.trace(true) }
 	})
 }
 
-type jaeger struct {
+type decoder struct {
 	jsonread.Decoder
 	// processes are those of the trace at hand, and processIDs say which one
 	// each of its spans names.
@@ -60,7 +61,7 @@ type jaeger struct {
 }
 
 // trace reads a trace, or if outermost perhaps a response that holds several.
-func (d *jaeger) trace(outermost bool) {
+func (d *decoder) trace(outermost bool) {
 	c, outer, source := d.C, d.Isolate(), d.Here()
 	known := c.Next() == jx.Null
 	first, trace := len(d.Spans), event.TraceID{}
@@ -105,7 +106,7 @@ func (d *jaeger) trace(outermost bool) {
 
 // setProcesses completes a trace's spans, since its processes follow them. A
 // span without one is dropped: nothing says whose clock timed it.
-func (d *jaeger) setProcesses(first int) {
+func (d *decoder) setProcesses(first int) {
 	kept := d.Spans[:first]
 	for i, span := range d.Spans[first:] {
 		if span.Resource == nil {
@@ -121,7 +122,7 @@ func (d *jaeger) setProcesses(first int) {
 	clear(d.processes)
 }
 
-func (d *jaeger) process() *event.Resource {
+func (d *decoder) process() *event.Resource {
 	return d.CachedResource(func(c *jsoncursor.Cursor) {
 		for key := range c.Fields() {
 			switch string(key) {
@@ -138,7 +139,7 @@ func (d *jaeger) process() *event.Resource {
 	})
 }
 
-func (d *jaeger) span(trace event.TraceID) {
+func (d *decoder) span(trace event.TraceID) {
 	c, outer, line := d.C, d.Isolate(), d.C.Line()
 	span := event.Span{Trace: trace, Start: event.NoTime}
 	duration, process, parents := event.NoTime, "", []event.Link(nil)
@@ -213,7 +214,7 @@ func chooseParent(span *event.Span, parents []event.Link) {
 	}
 }
 
-func (d *jaeger) reference() (link event.Link, childOf bool) {
+func (d *decoder) reference() (link event.Link, childOf bool) {
 	childOf = true
 	for key := range d.C.Fields() {
 		switch string(key) {
@@ -230,7 +231,7 @@ func (d *jaeger) reference() (link event.Link, childOf bool) {
 	return link, childOf
 }
 
-func (d *jaeger) log() event.SpanEvent {
+func (d *decoder) log() event.SpanEvent {
 	e, message := event.SpanEvent{Time: event.NoTime}, ""
 	for key := range d.C.Fields() {
 		switch string(key) {

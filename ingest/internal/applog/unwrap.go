@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/console"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
@@ -32,7 +33,7 @@ func (b *logBuilder) unwrap(source event.Source) bool {
 		}
 		b.layer++
 		if added, isSpan := b.addLine(text); isSpan {
-			addConsoleSpan(b.Worker, &jsoncursor.Cursor{Data: text}, source)
+			console.AddSpan(b.Worker, &jsoncursor.Cursor{Data: text}, source)
 			return false
 		} else if !added {
 			if bytes.HasPrefix(text, []byte(`{"`)) && !jx.Valid(text) {

@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/clocklog"
+	"github.com/causal/causal/ingest/internal/console"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/jsonread"
 	"github.com/causal/causal/ingest/internal/otel"
@@ -19,12 +21,12 @@ import (
 // docs/inputs.md states.
 const maxKeyPrefix = 1 << 10
 
-func isJSONLog(head []byte, options pipeline.Options) bool {
-	return !hasStamp(head) && jsoncursor.AnyDocument(head, newJSONProbe(options))
+func IsJSON(head []byte, options pipeline.Options) bool {
+	return !clocklog.HasStamp(head) && jsoncursor.AnyDocument(head, NewJSONProbe(options))
 }
 
-// newJSONProbe makes a test of whether the object at a cursor is a log record.
-func newJSONProbe(options pipeline.Options) func(c *jsoncursor.Cursor) bool {
+// NewJSONProbe makes a test of whether the object at a cursor is a log record.
+func NewJSONProbe(options pipeline.Options) func(c *jsoncursor.Cursor) bool {
 	b := newProbe(options)
 	return func(c *jsoncursor.Cursor) bool {
 		b.reset()
@@ -33,7 +35,7 @@ func newJSONProbe(options pipeline.Options) func(c *jsoncursor.Cursor) bool {
 	}
 }
 
-func readJSONLog(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func ReadJSON(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
 		b := &logBuilder{Worker: w}
 		return func() { b.jsonRecord(c, b.NextSource(c.Line())) }
@@ -45,7 +47,7 @@ func (b *logBuilder) jsonRecord(c *jsoncursor.Cursor, source event.Source) {
 	b.reset()
 	switch isSpan := b.addObject(c); {
 	case isSpan:
-		addConsoleSpan(b.Worker, c, source)
+		console.AddSpan(b.Worker, c, source)
 	case c.Err != nil:
 	case c.Fault != "":
 		b.Report(pipeline.CodeDamaged, source, c.Fault)
@@ -69,7 +71,7 @@ func (b *logBuilder) addObject(c *jsoncursor.Cursor) (isSpan bool) {
 	for key := range c.Fields() {
 		switch string(key) {
 		case "SpanContext", "context":
-			if !checked && isConsoleSpan(c.Data[start:]) {
+			if !checked && console.IsSpan(c.Data[start:]) {
 				c.Pos, c.Fault = start, ""
 				return true
 			}
@@ -108,8 +110,8 @@ func (b *logBuilder) flatten(c *jsoncursor.Cursor, depth int) {
 	}
 }
 
-// readConsole reads a console exporter's spans, and the log lines between them.
-func readConsole(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+// ReadConsole reads a console exporter's spans, and the log lines between them.
+func ReadConsole(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
 		b := &logBuilder{Worker: w, amongSpans: true}
 		return func() { b.jsonRecord(c, b.NextSource(c.Line())) }

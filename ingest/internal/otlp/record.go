@@ -1,4 +1,5 @@
-package ingest
+// Package otlp reads OTLP traces and logs, in JSON and in protobuf.
+package otlp
 
 import (
 	"cmp"
@@ -15,15 +16,15 @@ import (
 // This file holds what OTLP's two encodings share, so that both give the same
 // records to the byte.
 
-// otlpLog is a log record with the fields that event.Log folds into others.
-type otlpLog struct {
+// logRecord is a log record with the fields that event.Log folds into others.
+type logRecord struct {
 	event.Log
 	time, observed, severity int64
 	eventName                string
 }
 
 // addLog adds a decoded log record, or reports its fault.
-func addLog(w *pipeline.Worker, log *otlpLog, fault string) {
+func addLog(w *pipeline.Worker, log *logRecord, fault string) {
 	if log.eventName != "" {
 		w.Attrs.Add("event.name", event.Value{Text: log.eventName})
 	}

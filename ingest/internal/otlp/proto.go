@@ -1,4 +1,4 @@
-package ingest
+package otlp
 
 import (
 	"bufio"
@@ -29,9 +29,7 @@ const (
 	tagLegacyScopes = 1000*field + sized
 )
 
-func isOTLPProto(head []byte, _ pipeline.Options) bool {
-	return isFramedProto(head) || isBareProto(head)
-}
+func IsProto(head []byte, _ pipeline.Options) bool { return isFramedProto(head) || isBareProto(head) }
 
 func isFramedProto(head []byte) bool {
 	for len(head) > unpack.FrameHeader && binary.BigEndian.Uint32(head) == 0 {
@@ -106,7 +104,7 @@ func (d protoDamage) Error() string { return string(d) }
 
 const errProtoCut = protoDamage("the protobuf message is cut off")
 
-func readOTLPProto(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func ReadProto(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	s := &protoSplitter{p: p, in: in}
 	var err error
 	if head := scan.Peek(in); !isFramedProto(head) && len(head) > 0 && uint64(head[0]) == tagResources {
@@ -209,7 +207,7 @@ func (s *protoSplitter) varint() (uint64, error) {
 func (s *protoSplitter) flush() error {
 	pieces := s.pieces
 	err := s.p.Submit(s.chunk, func(w *pipeline.Worker, chunk []byte) {
-		d := otlpProto{Worker: w}
+		d := protoDecoder{Worker: w}
 		for _, piece := range pieces {
 			if piece.newBatch {
 				w.StartBatch()

@@ -1,4 +1,8 @@
-package ingest
+// Package console decodes the spans that Go's stdouttrace and Python's console
+// exporter print. The two differ in little but their keys. A program's own log
+// lines often lie between its spans, so package applog reads such a file, and
+// passes each span here.
+package console
 
 import (
 	"github.com/go-faster/jx"
@@ -11,29 +15,25 @@ import (
 	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
-// This file reads the spans that Go's stdouttrace and Python's console exporter
-// print. The two differ in little but their keys. A program's own log lines
-// often lie between its spans, so each object goes to the reader of JSON logs first.
-
-func isGoConsole(head []byte, _ pipeline.Options) bool {
+func IsGo(head []byte, _ pipeline.Options) bool {
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return jsoncursor.HasKeys(c, "SpanContext", "SpanKind", "StartTime") })
 }
 
-func isPythonConsole(head []byte, _ pipeline.Options) bool {
+func IsPython(head []byte, _ pipeline.Options) bool {
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return jsoncursor.HasKeys(c, "context", "kind", "start_time") })
 }
 
-// isConsoleSpan looks ahead from a copy of the cursor.
-func isConsoleSpan(object []byte) bool {
+// IsSpan looks ahead from a copy of the cursor.
+func IsSpan(object []byte) bool {
 	return jsoncursor.HasKeys(&jsoncursor.Cursor{Data: object}, "SpanContext", "SpanKind", "StartTime") ||
 		jsoncursor.HasKeys(&jsoncursor.Cursor{Data: object}, "context", "kind", "start_time")
 }
 
-type console struct{ jsonread.Decoder }
+type decoder struct{ jsonread.Decoder }
 
-// addConsoleSpan adds the span at the cursor, or reports its fault.
-func addConsoleSpan(w *pipeline.Worker, c *jsoncursor.Cursor, source event.Source) {
-	d := console{jsonread.Decoder{Worker: w, C: c}}
+// AddSpan adds the span at the cursor, or reports its fault.
+func AddSpan(w *pipeline.Worker, c *jsoncursor.Cursor, source event.Source) {
+	d := decoder{jsonread.Decoder{Worker: w, C: c}}
 	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: source}
 	for key := range c.Fields() {
 		switch string(key) {
@@ -108,7 +108,7 @@ func consoleTime(c *jsoncursor.Cursor) int64 {
 }
 
 // consolePoint reads an event or a link.
-func (d console) consolePoint() (point event.SpanEvent, link event.Link) {
+func (d decoder) consolePoint() (point event.SpanEvent, link event.Link) {
 	point.Time = event.NoTime
 	for key := range d.C.Fields() {
 		switch string(key) {
@@ -174,7 +174,7 @@ func typedValue(c *jsoncursor.Cursor) (event.Type, []byte) {
 }
 
 // pythonResource also takes the older shape, which has only the attributes.
-func (d console) pythonResource(c *jsoncursor.Cursor) {
+func (d decoder) pythonResource(c *jsoncursor.Cursor) {
 	for key := range c.Fields() {
 		if string(key) == "attributes" && c.Next() == jx.Object {
 			c.PlainAttributes(&d.SubAttrs)

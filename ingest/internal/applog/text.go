@@ -1,4 +1,4 @@
-package ingest
+package applog
 
 import (
 	"bufio"
@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
-// linePattern returns the expression if it describes a line of a plain text
+// LinePattern returns the expression if it describes a line of a plain text
 // log, and not a ShiViz entry: it has the group message, and no clock.
-func linePattern(source string) *regexp.Regexp {
-	re, err := compileRegexp("pattern", source)
+func LinePattern(source string) *regexp.Regexp {
+	re, err := clocklog.CompileRegexp("pattern", source)
 	if err != nil {
 		return nil
 	}
@@ -31,12 +32,12 @@ func linePattern(source string) *regexp.Regexp {
 	return re
 }
 
-func isTextLog(head []byte, options pipeline.Options) bool {
+func IsText(head []byte, options pipeline.Options) bool {
 	return options.Line != nil && options.Line.Match(scan.NormalizeLines(head))
 }
 
-// readTextLog takes a line's named groups for the fields of a structured log.
-func readTextLog(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
+// ReadText takes a line's named groups for the fields of a structured log.
+func ReadText(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	var keys [][]byte
 	for _, name := range options.Line.SubexpNames() {
 		if lower := strings.ToLower(name); lower == "message" {

@@ -1,4 +1,5 @@
-package ingest
+// Package zipkin reads Zipkin's JSON, in versions 1 and 2.
+package zipkin
 
 import (
 	"bufio"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/applog"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/jsonread"
 	"github.com/causal/causal/ingest/internal/otel"
@@ -19,12 +21,12 @@ import (
 
 const keyServiceName = "service.name"
 
-// isZipkin counts, since a log's line may have the two required keys as well.
-func isZipkin(head []byte, _ pipeline.Options) bool {
+// Is counts, since a log's line may have the two required keys as well.
+func Is(head []byte, _ pipeline.Options) bool {
 	if !bytes.Contains(head, []byte(`"traceId"`)) {
 		return false
 	}
-	isLog, votes := newJSONProbe(pipeline.Options{}), 0
+	isLog, votes := applog.NewJSONProbe(pipeline.Options{}), 0
 	jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool {
 		complete := jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data}, "traceId", "id")
 		if isLog(c) {
@@ -37,15 +39,15 @@ func isZipkin(head []byte, _ pipeline.Options) bool {
 	return votes > 0
 }
 
-func readZipkin(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+func Read(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
 	return jsonread.Read(p, in, jsoncursor.CutList(), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
-		return (&zipkin{Decoder: jsonread.Decoder{Worker: w, C: c}}).record
+		return (&decoder{Decoder: jsonread.Decoder{Worker: w, C: c}}).record
 	})
 }
 
-// zipkin reads both versions, whose keys do not clash. Its slices hold the
+// decoder reads both versions, whose keys do not clash. Its slices hold the
 // parts of the record at hand.
-type zipkin struct {
+type decoder struct {
 	jsonread.Decoder
 	annotations []zipkinNote
 	tags        []zipkinNote
@@ -72,7 +74,7 @@ type zipkinHalf struct {
 	tags          []zipkinNote
 }
 
-func (d *zipkin) record() {
+func (d *decoder) record() {
 	c, source := d.C, d.NextSource(d.C.Line())
 	half := zipkinHalf{Span: event.Span{Start: event.NoTime, Source: source}}
 	duration, version1 := event.NoTime, false
@@ -128,7 +130,7 @@ func (d *zipkin) record() {
 	}
 }
 
-func (d *zipkin) endpoint() (e endpoint) {
+func (d *decoder) endpoint() (e endpoint) {
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "serviceName":
@@ -149,7 +151,7 @@ func (d *zipkin) endpoint() (e endpoint) {
 	return e
 }
 
-func (d *zipkin) notes(list []zipkinNote) []zipkinNote {
+func (d *decoder) notes(list []zipkinNote) []zipkinNote {
 	for range d.C.Items() {
 		note := zipkinNote{time: event.NoTime}
 		for key := range d.C.Fields() {
@@ -182,7 +184,7 @@ func isProcessTag(key []byte) bool {
 	return false
 }
 
-func (d *zipkin) add(half *zipkinHalf) bool {
+func (d *decoder) add(half *zipkinHalf) bool {
 	span := &half.Span
 	for _, note := range half.annotations {
 		span.Events = append(span.Events, d.spanEvent(note))
@@ -227,7 +229,7 @@ func portText(port int64) string {
 
 // spanEvent undoes the ways in which OpenTelemetry's exporters put an event's
 // attributes into an annotation: `name: {…}`, `"name":{…}` and `name|{…}|0`.
-func (d *zipkin) spanEvent(note zipkinNote) event.SpanEvent {
+func (d *decoder) spanEvent(note zipkinNote) event.SpanEvent {
 	name := note.value
 	for _, separator := range []string{`|{`, `":{`, `": {`, `: {`} {
 		i := bytes.Index(note.value, []byte(separator))
@@ -243,7 +245,7 @@ func (d *zipkin) spanEvent(note zipkinNote) event.SpanEvent {
 
 // embeddedAttributes adds to SubAttrs if text is an object, perhaps followed by
 // a bar and a count.
-func (d *zipkin) embeddedAttributes(text []byte) bool {
+func (d *decoder) embeddedAttributes(text []byte) bool {
 	text = bytes.TrimSuffix(bytes.TrimRight(text, "0123456789"), []byte{'|'})
 	if !jx.Valid(text) {
 		return false
@@ -256,7 +258,7 @@ func (d *zipkin) embeddedAttributes(text []byte) bool {
 }
 
 // takeLink reads the Collector's tag for a link: trace|span|state|{…}|0.
-func (d *zipkin) takeLink(span *event.Span, tag zipkinNote) bool {
+func (d *decoder) takeLink(span *event.Span, tag zipkinNote) bool {
 	if !bytes.HasPrefix(tag.key, []byte("otlp.link.")) {
 		return false
 	}

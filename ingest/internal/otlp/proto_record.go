@@ -1,4 +1,4 @@
-package ingest
+package otlp
 
 import (
 	"encoding/base64"
@@ -14,9 +14,9 @@ import (
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
-// otlpProto decodes one resource's records. The field numbers are those of
+// protoDecoder decodes one resource's records. The field numbers are those of
 // opentelemetry-proto's trace.proto, logs.proto and common.proto.
-type otlpProto struct {
+type protoDecoder struct {
 	*pipeline.Worker
 	// fault is the first thing wrong with the record, or else the group, at hand.
 	fault string
@@ -30,7 +30,7 @@ type protoFields struct {
 	bytes  []byte // of a sized field
 }
 
-func (d *otlpProto) next(f *protoFields) bool {
+func (d *protoDecoder) next(f *protoFields) bool {
 	rest := f.rest
 	if len(rest) == 0 {
 		return false
@@ -63,13 +63,13 @@ func (d *otlpProto) next(f *protoFields) bool {
 	return true
 }
 
-func (d *otlpProto) setFault(fault string) {
+func (d *protoDecoder) setFault(fault string) {
 	if d.fault == "" {
 		d.fault = fault
 	}
 }
 
-func (d *otlpProto) resourceGroup(message []byte) {
+func (d *protoDecoder) resourceGroup(message []byte) {
 	start := d.Mark()
 	var resource *event.Resource
 	for f := (protoFields{rest: message}); d.next(&f); {
@@ -86,7 +86,7 @@ func (d *otlpProto) resourceGroup(message []byte) {
 	d.fault = ""
 }
 
-func (d *otlpProto) resourceValue(message []byte) *event.Resource {
+func (d *protoDecoder) resourceValue(message []byte) *event.Resource {
 	return d.Resource(message, func() (event.Attrs, bool) {
 		for f := (protoFields{rest: message}); d.next(&f); {
 			if f.tag == 1*field+sized {
@@ -97,7 +97,7 @@ func (d *otlpProto) resourceValue(message []byte) *event.Resource {
 	})
 }
 
-func (d *otlpProto) scopeGroup(message []byte) {
+func (d *protoDecoder) scopeGroup(message []byte) {
 	start, scope := d.Mark(), ""
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -119,7 +119,7 @@ func (d *otlpProto) scopeGroup(message []byte) {
 
 // record tells spans, logs and metrics apart. Nothing around them says which
 // they are, but their fields have different wire types.
-func (d *otlpProto) record(message []byte) {
+func (d *protoDecoder) record(message []byte) {
 	first, second := -1, -1 // the lengths of fields 1 and 2: a span's ids, or a metric's name and description
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -147,14 +147,14 @@ func (d *otlpProto) record(message []byte) {
 	}
 }
 
-func (d *otlpProto) time(f *protoFields) int64 {
+func (d *protoDecoder) time(f *protoFields) int64 {
 	if f.number > math.MaxInt64 {
 		d.setFault("a time lies after the year 2262")
 	}
 	return int64(f.number)
 }
 
-func (d *otlpProto) span(message []byte) {
+func (d *protoDecoder) span(message []byte) {
 	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: d.NextSource(0)}
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -185,7 +185,7 @@ func (d *otlpProto) span(message []byte) {
 	d.AddSpan(&span, d.fault)
 }
 
-func (d *otlpProto) status(span *event.Span, message []byte) {
+func (d *protoDecoder) status(span *event.Span, message []byte) {
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 2*field + sized:
@@ -196,7 +196,7 @@ func (d *otlpProto) status(span *event.Span, message []byte) {
 	}
 }
 
-func (d *otlpProto) spanEvent(message []byte) event.SpanEvent {
+func (d *protoDecoder) spanEvent(message []byte) event.SpanEvent {
 	e := event.SpanEvent{Time: event.NoTime}
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -212,7 +212,7 @@ func (d *otlpProto) spanEvent(message []byte) event.SpanEvent {
 	return e
 }
 
-func (d *otlpProto) link(message []byte) (link event.Link) {
+func (d *protoDecoder) link(message []byte) (link event.Link) {
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + sized:
@@ -227,8 +227,8 @@ func (d *otlpProto) link(message []byte) (link event.Link) {
 	return link
 }
 
-func (d *otlpProto) log(message []byte) {
-	log := otlpLog{Log: event.Log{Source: d.NextSource(0)}}
+func (d *protoDecoder) log(message []byte) {
+	log := logRecord{Log: event.Log{Source: d.NextSource(0)}}
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
 		case 1*field + fixed64:
@@ -254,7 +254,7 @@ func (d *otlpProto) log(message []byte) {
 	addLog(d.Worker, &log, d.fault)
 }
 
-func (d *otlpProto) keyValue(message []byte, depth int) (key []byte, valueType event.Type, text []byte) {
+func (d *protoDecoder) keyValue(message []byte, depth int) (key []byte, valueType event.Type, text []byte) {
 	valueType, text = event.JSON, jsoncursor.NullText
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -268,7 +268,7 @@ func (d *otlpProto) keyValue(message []byte, depth int) (key []byte, valueType e
 }
 
 // value reads an AnyValue. The text is valid until the next one is read.
-func (d *otlpProto) value(message []byte, depth int) (valueType event.Type, text []byte) {
+func (d *protoDecoder) value(message []byte, depth int) (valueType event.Type, text []byte) {
 	valueType, text = event.JSON, jsoncursor.NullText
 	for f := (protoFields{rest: message}); d.next(&f); {
 		switch f.tag {
@@ -296,7 +296,7 @@ func (d *otlpProto) value(message []byte, depth int) (valueType event.Type, text
 }
 
 // nested turns an array or a list of keys and values into plain JSON.
-func (d *otlpProto) nested(message []byte, depth int, keyed bool) []byte {
+func (d *protoDecoder) nested(message []byte, depth int, keyed bool) []byte {
 	if depth > jsoncursor.MaxValueDepth {
 		d.setFault(jsoncursor.TooDeepMessage)
 		return jsoncursor.NullText

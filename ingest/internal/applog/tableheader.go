@@ -1,9 +1,10 @@
-package ingest
+package applog
 
 import (
 	"bytes"
 	"slices"
 
+	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/pipeline"
 )
 
@@ -83,8 +84,8 @@ func (t *table) overflows(cells [][]byte) bool {
 	return len(cells) > len(t.header) && slices.ContainsFunc(cells[len(t.header):], isFilled)
 }
 
-func isTable(head []byte, options pipeline.Options) bool {
+func IsTable(head []byte, options pipeline.Options) bool {
 	t := findTable(head, options)
 	// A row within another kind of log is no header.
-	return t.known > 0 && !isJSONLog(head[:t.start], options) && !hasStamp(head)
+	return t.known > 0 && !IsJSON(head[:t.start], options) && !clocklog.HasStamp(head)
 }
