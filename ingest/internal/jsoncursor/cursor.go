@@ -167,7 +167,7 @@ func (c *Cursor) Items() func(yield func() bool) {
 	}
 }
 
-// ItemsOrSelf is items that takes any other value for a list of one.
+// ItemsOrSelf is Items that takes any other value for a list of one.
 func (c *Cursor) ItemsOrSelf() func(yield func() bool) {
 	if c.Peek() == '[' {
 		return c.Items()

@@ -15,7 +15,7 @@ import (
 )
 
 // A Pipeline decodes the chunks of one file on several cores and emits the
-// results in order. Only the goroutine that called Read uses its methods.
+// results in order. Only the goroutine that called New uses its methods.
 type Pipeline struct {
 	*settings
 	Ctx  context.Context
@@ -170,7 +170,7 @@ func (p *Pipeline) noteFault(problem event.Problem) {
 	}
 }
 
-// Finish waits for the workers, and turns the reader's error into Read's.
+// Finish waits for the workers, and turns the reader's error into ingest.Read's.
 func (p *Pipeline) Finish(err error) error {
 	if p.drain(0) == nil && err == nil {
 		p.send(&event.Batch{Problems: append(p.closing, p.problems.overflow...)})

@@ -29,12 +29,12 @@ type Worker struct {
 	*settings
 	Attrs     event.AttrsBuilder
 	SubAttrs  event.AttrsBuilder // for a span's events and links, and for resources
-	Scratch   []byte             // scratch space for one value
+	Scratch   []byte             // for one value
 	clocks    event.ClockParser
 	names     map[string]string
 	resources map[string]*event.Resource
 	shared    *resourceTable
-	described []byte // the attributes given to describe
+	described []byte // the attributes given to Describe
 }
 
 func newWorker(s *settings, shared *resourceTable) *Worker {
