@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/causal/causal/internal/rules"
 	"github.com/causal/causal/internal/source/load"
 	"github.com/causal/causal/internal/source/trino"
 )
@@ -70,12 +69,6 @@ func (f *trinoFlags) load(cmd *cobra.Command, input *load.Options, analysis *ana
 	}
 	if !f.All {
 		f.Analysis = analysis.Options
-		if analysis.rulesFile != "" {
-			var err error
-			if f.Rules, err = rules.Parse(analysis.rulesFile, analysis.rulesText, nil); err != nil {
-				return err
-			}
-		}
 	}
 	defer f.showSteps()()
 	batches, _, err := trino.Fetch(cmd.Context(), f.Options)

@@ -21,9 +21,8 @@ type origin struct {
 	Spans, Events      int64
 	First, Last        int64
 	Resolution         int64
-	// These count the spans and links that take a call or message, the consumers of
-	// a partition or key, the SQL statements, and the spans with a 64-bit trace id.
-	Arrivals, Consumers, Statements, Short int64
+	// These count the spans and links that take a call or message, and the spans with a 64-bit trace id.
+	Arrivals, Short int64
 
 	// facts are those in which it is the receiver.
 	facts []summary.Fact

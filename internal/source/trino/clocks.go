@@ -68,7 +68,7 @@ func (f *fetcher) measureClocks() error {
 			margin += int64(2e-6 * options.MaxDrift * float64(o.Last-o.First))
 		}
 		margin = min(far, margin+o.Resolution)
-		f.Clocks = append(f.Clocks, [5]int64{o.Origin, int64(processOf[i]), max(-far, own.least-margin), min(far, own.most+margin), o.Resolution})
+		f.Clocks = append(f.Clocks, [3]int64{o.Origin, max(-far, own.least-margin), min(far, own.most+margin)})
 	}
 	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/causal/causal/internal/rules"
 )
 
 const secret = "s3cr&t"
@@ -68,12 +66,10 @@ func TestTableNamesAreQuoted(t *testing.T) {
 
 func TestUsersValuesAreBound(t *testing.T) {
 	const mark = "zq'zq"
-	file, err := rules.Parse("rules.yaml", []byte(strings.ReplaceAll(`
-keys: [{span: "#", service: "#", table: "#", system: "#", path: "/#/{p#}", key: "#{p#}{#}"}]
-accesses: [{span: "#", op: read, resource: "#{#}", version: "{#}"}]
-accept: [{kind: lost-update, reason: "#"}]`, "#", mark)), nil)
-	must(t, err)
-	p := parameters{Since: time.Now(), Until: time.Now(), ProcessBy: mark, HTTP: true, Rules: newRuleSet(file), Wanted: []string{mark}, Plans: [][]any{{mark}}, Run: 2}
+	p := parameters{
+		Since: time.Now(), Until: time.Now(), ProcessBy: mark, HTTP: true, Declared: globPattern([]string{mark}),
+		Wanted: []string{mark}, Quiet: map[string]bool{mark: true}, Open: []string{mark}, Run: 2,
+	}
 	for name := range steps {
 		query, args, err := render(name, p)
 		if must(t, err); strings.Contains(query, "zq") || !strings.Contains(fmt.Sprint(args), mark) {

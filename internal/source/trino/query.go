@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+
+	"github.com/causal/causal/analysis"
 )
 
 //go:embed sql/*.sql
@@ -23,11 +25,14 @@ type parameters struct {
 	ProcessBy    string
 	HTTP         bool
 	Window       int64
-	Rules        ruleSet
+	// Declared matches the names of the spans that rules make accesses of, unless it is "".
+	Declared string
 
 	Origins []int64
-	Clocks  [][5]int64
-	Plans   [][]any
+	Clocks  [][3]int64
+	// Quiet holds the forms of statement that cannot matter, and Open the spaces in which every key may.
+	Quiet map[string]bool
+	Open  []string
 	// Limit, Run and Wanted belong to the query at hand.
 	Limit, Run int64
 	Wanted     []string
@@ -35,12 +40,19 @@ type parameters struct {
 
 // These are constants for the queries.
 
-func (parameters) Far() int64                    { return far }
-func (parameters) HiddenExamples() int           { return hiddenExamples }
-func (parameters) MultiTag() string              { return multiTag }
-func (parameters) Fields() []string              { return new(spanRow).columns() }
-func (parameters) RedisBreak() string            { return redisBreak() }
-func (parameters) RedisPlaces() map[string][]any { return redisPlaces() }
+func (parameters) Far() int64       { return far }
+func (parameters) Fields() []string { return new(spanRow).columns() }
+
+func (parameters) KeyUses() map[string]map[string][]any {
+	systems := map[string]map[string][]any{}
+	for system, uses := range analysis.KeyUses() {
+		systems[system] = map[string][]any{}
+		for name, use := range uses {
+			systems[system][name] = []any{use.Most, use.Changes, use.Defers, use.Evidence}
+		}
+	}
+	return systems
+}
 
 // render returns a query and the values of its placeholders.
 func render(name string, p parameters) (query string, args []any, err error) {
@@ -54,10 +66,7 @@ func render(name string, p parameters) (query string, args []any, err error) {
 			text, err := json.Marshal(value)
 			return bind(string(text)), err
 		},
-		"text": attributeText, "whole": wholeNumber, "step": timeStep, "tag": tag,
-		"tags": func(list string) string {
-			return "transform(array_distinct(filter(" + list + ", n -> n IS NOT NULL)), n -> " + tag("n") + ")"
-		},
+		"text": attributeText, "whole": wholeNumber, "step": timeStep,
 	}).ParseFS(sqlFiles, "sql/*.sql")
 	if err != nil {
 		return "", nil, err
@@ -90,14 +99,10 @@ func timeStep(time string) string {
 	return text + " WHEN " + time + " IS NOT NULL THEN 1 END"
 }
 
-// tag shortens the name of a key, message or trace. Two that collide only make more be fetched.
-func tag(name string) string { return "to_base64(xxhash64(to_utf8(" + name + ")))" }
-
 // steps say what each query does.
 var steps = map[string]string{
-	"count": "counting the spans", "survey": "listing the processes", "shapes": "listing the SQL statements", "calls": "timing the calls",
-	"contended": "searching for contended keys", "overtaken": "searching for overtaken messages", "members": "listing the traces to fetch",
-	"lossy": "searching for a lost span", "fetch": "sending spans",
+	"count": "counting the spans", "survey": "listing the processes", "stores": "listing the statements", "calls": "timing the calls",
+	"select": "choosing the traces", "fetch": "sending spans",
 }
 
 // ask runs one of the queries, whose rows are one text each.
@@ -125,17 +130,3 @@ func askAll[T any](ctx context.Context, f *fetcher, name string, p parameters) (
 
 // unpack reads a JSON array into one target for each element.
 func unpack(row string, targets ...any) error { return json.Unmarshal([]byte(row), &targets) }
-
-// askAbout runs a query for a list, in as many parts as Trino's default limit on a query's length needs.
-func (f *fetcher) askAbout(ctx context.Context, name string, wanted []string, visit func(row string) error) error {
-	for p := f.parameters; len(wanted) > 0; wanted = wanted[len(p.Wanted):] {
-		p.Wanted = wanted[:1]
-		for size := len(wanted[0]); len(p.Wanted) < len(wanted) && size < f.listBytes; size += len(p.Wanted[len(p.Wanted)-1]) + len(`"",`) {
-			p.Wanted = wanted[:len(p.Wanted)+1]
-		}
-		if err := f.ask(ctx, name, p, visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -1,7 +1,6 @@
 package trino
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -125,9 +124,4 @@ func (f *fetcher) collect(list *spanList) func(row string) error {
 		list.add(f.decoder.span(&row))
 		return nil
 	}
-}
-
-func (f *fetcher) fetchTraces(ctx context.Context, traces []string) (list spanList, err error) {
-	err = f.askAbout(ctx, "fetch", traces, f.collect(&list))
-	return list, err
 }

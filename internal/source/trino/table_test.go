@@ -8,7 +8,6 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/rules"
 	"github.com/causal/causal/internal/source/trino/trinotest"
 )
 
@@ -32,8 +31,6 @@ func withRules(t testing.TB, options Options, text string) Options {
 	t.Helper()
 	var err error
 	options.Analysis.Rules, err = analysis.ParseRules("rules.yaml", []byte(text))
-	must(t, err)
-	options.Rules, err = rules.Parse("rules.yaml", []byte(text), nil)
 	must(t, err)
 	return options
 }

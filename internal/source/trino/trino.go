@@ -1,10 +1,9 @@
-// Package trino reads spans from a table through Trino. The cluster finds the
-// keys that could be in a conflict, and only their traces are fetched, beside a
-// summary of every process's calls.
+// Package trino reads spans from a table through Trino. The cluster chooses a
+// superset of the traces that could be in a conflict, and only those are
+// fetched, beside a summary of every process's calls.
 //
-// The queries in sql/ restate just enough of the analysis to keep too much and
-// never too little. A change to what the analysis takes for an access, a message
-// or a conflict needs one there; the tests hold the two against each other.
+// The queries in sql/ know nothing of statements' grammar, transactions or kinds
+// of conflict. They choose by table, by key and by time.
 package trino
 
 import (
@@ -20,14 +19,10 @@ import (
 	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/event/summary"
-	"github.com/causal/causal/internal/rules"
 )
 
-// The defaults of Options.
-const (
-	DefaultMaxCalls   = 5_000_000
-	DefaultBatchSpans = 1_000_000
-)
+// DefaultMaxCalls is the default of Options.MaxCalls.
+const DefaultMaxCalls = 5_000_000
 
 // Options say what to fetch.
 type Options struct {
@@ -43,13 +38,10 @@ type Options struct {
 	// All fetches every span of the period. The remaining options then do not matter.
 	All bool
 
-	// Analysis and Rules must be those with which the result will be analysed.
+	// Analysis must hold the options with which the result will be analysed.
 	Analysis analysis.Options
-	Rules    *rules.File
 	// MaxCalls is about how many calls may be fetched to bound the clocks.
 	MaxCalls int64
-	// BatchSpans is about how many spans are analysed at a time.
-	BatchSpans int64
 	// Progress, unless nil, is told what each query does as it begins, as in "counting the spans".
 	Progress func(step string)
 }
@@ -62,19 +54,16 @@ type Stats struct {
 	Calls int64
 	// Bytes is the text of all results.
 	Bytes int64
-	// Batches is 0 unless the keys were analysed in batches.
-	Batches int
-	// Reasons counts the keys and traces by why they were kept.
-	Reasons map[string]int
 }
 
 // limits keep a fetch within one machine's memory and Trino's default limit on a query's length.
 type limits struct {
-	mostSpans, mostIndexed, mostOrigins int64
-	listBytes                           int
+	mostSpans, mostOrigins, mostForms int64
+	// listLength is how many trace ids one query is given.
+	listLength int
 }
 
-var defaultLimits = limits{mostSpans: 20_000_000, mostIndexed: 200_000_000, mostOrigins: 5_000, listBytes: 350_000}
+var defaultLimits = limits{mostSpans: 20_000_000, mostOrigins: 5_000, mostForms: 10_000, listLength: 10_000}
 
 const orFetchAll = "shorten the period with --since and --until, or use --fetch all"
 
@@ -95,9 +84,6 @@ type fetcher struct {
 	// total adds up the origins' counts.
 	total     origin
 	summaries *event.Batch
-	index
-	// indexed counts the spans of the index's traces.
-	indexed int64
 }
 
 // Fetch returns the spans, and as problems what was left out. After an error it returns none.
@@ -111,11 +97,10 @@ func fetchWithin(ctx context.Context, options Options, limits limits) ([]*event.
 		return nil, Stats{}, err
 	}
 	defer func() { _ = c.db.Close() }()
-	options.MaxCalls, options.BatchSpans = cmp.Or(options.MaxCalls, DefaultMaxCalls), cmp.Or(options.BatchSpans, DefaultBatchSpans)
+	options.MaxCalls = cmp.Or(options.MaxCalls, DefaultMaxCalls)
 	f := &fetcher{
-		Options: options, limits: limits, cluster: c, stats: Stats{Reasons: map[string]int{}},
+		Options: options, limits: limits, cluster: c,
 		decoder: decoder{source: event.Source{File: options.Table}, resources: map[event.Attrs]*event.Resource{}},
-		index:   index{members: map[string]*member{}, offered: map[string][]string{}},
 	}
 	spans, err := f.run(ctx)
 	if err != nil {
@@ -130,11 +115,7 @@ func (f *fetcher) run(ctx context.Context) (spans spanList, err error) {
 		return nil, err
 	}
 	if f.All {
-		if f.stats.Spans > f.mostSpans {
-			return nil, tooMany(f.stats.Spans, "are in the period")
-		}
-		err = f.ask(ctx, "fetch", f.parameters, f.collect(&spans))
-		return spans, err
+		return f.fetchAll(ctx)
 	}
 	ofTable := len(f.problems)
 	if err := f.survey(ctx); err != nil {
@@ -165,7 +146,8 @@ func (f *fetcher) prepare(ctx context.Context) error {
 	}
 	f.parameters = parameters{
 		layout: l, Since: l.bound(o.Since), Until: l.bound(o.Until), ProcessBy: o.Analysis.ProcessBy, HTTP: o.Analysis.HTTP,
-		Window: min(int64(o.Analysis.Window), far), Rules: newRuleSet(o.Rules), Plans: [][]any{},
+		Window: min(int64(o.Analysis.Window), far), Declared: globPattern(o.Analysis.Rules.DeclaredSpans()),
+		Quiet: map[string]bool{}, Open: []string{},
 	}
 	var damaged int64
 	switch f.stats.Spans, damaged, err = f.count(ctx); {
@@ -207,16 +189,13 @@ func (f *fetcher) survey(ctx context.Context) (err error) {
 	for _, o := range f.origins {
 		f.Origins = append(f.Origins, o.Origin)
 		t := &f.total
-		t.Spans, t.Arrivals, t.Consumers = t.Spans+o.Spans, t.Arrivals+o.Arrivals, t.Consumers+o.Consumers
-		t.Statements, t.Short = t.Statements+o.Statements, t.Short+o.Short
+		t.Spans, t.Arrivals, t.Short = t.Spans+o.Spans, t.Arrivals+o.Arrivals, t.Short+o.Short
 	}
 	if 0 < f.total.Short && f.total.Short < f.total.Spans {
 		f.inexact("it has both 64-bit and 128-bit trace ids, and the search takes the two forms of one id for two traces; --fetch all joins them")
 	}
-	if f.total.Statements > 0 {
-		if err := f.planStatements(ctx); err != nil {
-			return err
-		}
+	if err := f.surveyStores(ctx); err != nil {
+		return err
 	}
 	if err := f.fetchCalls(ctx); err != nil {
 		return err
@@ -246,7 +225,10 @@ func (f *fetcher) assumptions() string {
 	if f.Analysis.ProcessBy != "" {
 		text += " --process-by " + f.Analysis.ProcessBy
 	}
-	return text + " and " + words.Count(len(f.parameters.Rules.Keys)+len(f.parameters.Rules.Accesses), "rule")
+	if f.Declared != "" {
+		text += " and rules that declare accesses"
+	}
+	return text
 }
 
 // inexact notes a reason why the conflicts may not be those of a run on all the spans.

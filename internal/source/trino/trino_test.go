@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,16 +41,22 @@ func TestTrinoCapturedSystemsGiveTheLocalConflicts(t *testing.T) {
 	}
 }
 
-func TestTrinoBatchesLeaveOutTheKeysWithoutAConflict(t *testing.T) {
-	c := simulate.Default()
-	c.Requests, c.Keys, c.Interval, c.Queued, c.Timeouts = 300, 20, 5*time.Millisecond, 0.1, 0.05
-	truth, err := simulate.Run(c)
-	must(t, err)
-	options, limits := stored(t, truth.Batch), defaultLimits
-	options.BatchSpans, limits.listBytes = 500, 3000
-	o := compareWithin(t, options, limits, truth.Batch)
-	if kept := o.run.Summary().Spans; o.Batches < 3 || len(o.conflicts) == 0 || int64(kept) >= o.Fetched-int64(kept) {
-		t.Errorf("%d batches kept %d spans", o.Batches, kept)
+func TestTrinoFetchesInListsOrAllAtOnce(t *testing.T) {
+	s := newStage()
+	for i := range 6 {
+		s.request("web1", 0).redis(5, "set hot:1 x")
+		s.request("web1", 0).redis(5, "set own:"+strconv.Itoa(i)+" x")
+	}
+	options, limits := stored(t, s.batch()), defaultLimits
+	limits.listLength = 4
+	if o := compareWithin(t, options, limits, s.batch()); o.Fetched != 12 || o.warning(summary.Partial) == "" {
+		t.Errorf("fetched %d spans of a table that is half quiet", o.Fetched)
+	}
+	more := newStage()
+	more.spans, more.ids = s.spans, s.ids
+	more.request("web1", 0).redis(5, "set hot:1 x")
+	if o := compareWithin(t, stored(t, more.batch()), limits, more.batch()); o.Fetched != o.Spans || o.warning(summary.Partial) != "" {
+		t.Errorf("fetched %d spans of a table that is mostly contended", o.Fetched)
 	}
 }
 
@@ -167,17 +174,5 @@ func TestTrinoReadsOtherLayouts(t *testing.T) {
 		if _, _, err := fetchWithin(t.Context(), bad, limits{mostSpans: 2, mostOrigins: 1}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("the error is %v, and should say %q", err, says)
 		}
-	}
-}
-
-func TestTrinoKeepsExamplesOfHiddenKeysAndTracesWithVectorClocks(t *testing.T) {
-	s := newStage()
-	for i := range 2 * hiddenExamples {
-		s.request("web1", 0, "url.path", "/orders/"+strings.Repeat("7", i+1)).sql(5, "UPDATE orders SET n = $2 WHERE id = $1")
-	}
-	s.request("web2", 0, "causal.clock", `{"web/2":1}`)
-	o := compare(t, stored(t, s.batch()), s.batch())
-	if coverage := o.run.Coverage(); coverage.Unchecked != hiddenExamples || coverage.SuggestedRules == "" || o.Fetched != 2*hiddenExamples+1 {
-		t.Errorf("fetched %d spans with %+v", o.Fetched, coverage)
 	}
 }

@@ -10,8 +10,7 @@ outcomes AS (
   FROM records
 ),
 ends AS (
-  SELECT trace, id, origin, start, finish, sends, receives, arrival, stream, named, role,
-    {{text "messaging.consumer.group.name" "messaging.kafka.consumer.group" "messaging.kafka.consumer_group"}} || ' ' || service AS consumer_group,
+  SELECT trace, id, origin, start, finish, sends, receives, arrival, named, role,
     kind = 3 AND NOT sends AND (element_at(attrs, 'db.response.status_code') IS NOT NULL OR
       http_status NOT IN ('408', '499', '504')
       AND rpc_status NOT IN ('1', '4', '14', 'cancelled', 'canceled', 'deadline_exceeded', 'deadlineexceeded', 'unavailable')
@@ -36,7 +35,7 @@ matched AS (
   WINDOW first_sent AS (PARTITION BY named ORDER BY source IS NULL, start ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ),
 edges AS (
-  SELECT DISTINCT sender_id, trace, id, sender, origin, sent, start, finish, stream, consumer_group,
+  SELECT DISTINCT sender_id, trace, id, sender, origin, sent,
     CASE
       WHEN role = 'reader' OR role = 'named' AND waits THEN finish
       WHEN role = 'delivery' OR role = 'child' AND (sender_sends OR receives) THEN arrival
@@ -79,24 +78,4 @@ SELECT to_base(sender, 36) || ' ' || array_join(array_agg(concat_ws(',',
     to_base(receiver, 36), to_base(if(place % 4096 = 1, sent, sent - previous), 36),
     to_base(received - sent, 36), to_base(replied - sent, 36)) ORDER BY place), ' ')
 FROM numbered GROUP BY sender, (place - 1) / 4096
-{{end}}
-
-{{/* The streams on which a message may have been handled after a later one of its sender. */}}
-{{define "overtaken"}}
-WITH {{template "edges" .}}, {{template "clocks" .}},
-handlings AS (
-  SELECT stream, consumer_group, s.process AS sender, sent, start, finish,
-    start - h.least_offset AS latest_start, finish - h.most_offset AS earliest_finish,
-    min(h.process) OVER whole <> max(h.process) OVER whole AS shared
-  FROM edges JOIN clocks s ON s.origin = edges.sender JOIN clocks h ON h.origin = edges.origin
-  WHERE stream IS NOT NULL
-  WINDOW whole AS (PARTITION BY stream, consumer_group)
-)
-SELECT DISTINCT json_format(CAST({{tag "stream"}} AS json))
-FROM (
-  SELECT stream, max(if(shared, latest_start, start)) OVER (
-    PARTITION BY stream, consumer_group, sender ORDER BY sent RANGE UNBOUNDED PRECEDING
-  ) > if(shared, earliest_finish, finish) AS overtook
-  FROM handlings
-) WHERE overtook
 {{end}}

@@ -61,8 +61,8 @@ records AS (
 {{/* What the local engine made of each origin's clock. */}}
 {{define "clocks"}}
 clocks AS (
-  SELECT * FROM UNNEST(CAST(json_parse({{bindJSON .Clocks}}) AS array(row(a bigint, b bigint, c bigint, d bigint, e bigint))))
-    AS c(origin, process, least_offset, most_offset, resolution)
+  SELECT * FROM UNNEST(CAST(json_parse({{bindJSON .Clocks}}) AS array(row(a bigint, b bigint, c bigint))))
+    AS c(origin, least_offset, most_offset)
 )
 {{end}}
 
@@ -78,12 +78,10 @@ SELECT json_format(CAST(CAST(ROW(
     arbitrary(service), arbitrary(resource), arbitrary(identity), count(*), sum(2 + cardinality(event_times)),
     min(start), max(coalesce(finish, start)), greatest(min({{step "start"}}), coalesce(min({{step "finish"}}), 1)),
     count_if(kind IN (2, 5)) + sum(cardinality(link_traces)),
-    count_if(kind = 5 AND any_match(map_keys(attrs), k -> regexp_like(k, '^messaging\..*(partition|key)'))),
-    count_if(any_match(map_keys(attrs), k -> k IN ('db.query.text', 'db.statement')) AND lower({{text "db.system.name" "db.system"}}) NOT IN ('redis', 'valkey')),
     count_if(regexp_like(trace, '^(0{16})?[0-9a-f]{16}$') AND substr(trace, -16, 8) <> '00000000'), origin
   ) AS ROW(
     service varchar, resource map(varchar, varchar), identity map(varchar, varchar), spans bigint, events bigint,
-    first bigint, last bigint, resolution bigint, arrivals bigint, consumers bigint, statements bigint, short bigint, origin bigint
+    first bigint, last bigint, resolution bigint, arrivals bigint, short bigint, origin bigint
   )) AS json))
 FROM spans GROUP BY origin
 LIMIT {{bind .Limit}}
@@ -97,14 +95,4 @@ SELECT json_format(CAST(ARRAY[
 ] AS json))
 FROM spans
 {{with .Wanted}}WHERE trace IN (SELECT * FROM UNNEST(CAST(json_parse({{bindJSON .}}) AS array(varchar)))){{end}}
-{{end}}
-
-{{/* The tag of a trace that has lost a span. */}}
-{{define "lossy"}}
-WITH {{template "spans" .}}
-SELECT json_format(CAST({{tag "'trace ' || trace"}} AS json))
-FROM spans CROSS JOIN UNNEST(ARRAY[id, parent], ARRAY[true, false]) AS e(named, recorded)
-WHERE ltrim(named, '0') <> ''
-GROUP BY trace, named HAVING NOT bool_or(recorded)
-ORDER BY trace LIMIT 1
 {{end}}

@@ -1,0 +1,102 @@
+package trino
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/causal/causal/analysis"
+)
+
+// The sorts of row of the query "stores".
+const (
+	hiddenKey = iota + 1
+	declaredPrefix
+	statementForm
+)
+
+// declared is the space of causal.resource and of the rules' accesses. Such a
+// resource may be a row or a key of any store.
+const declared = "declared"
+
+// storeRow is a row of the query "stores". A form has the name and attributes of one of its spans.
+type storeRow struct {
+	Sort     int
+	ID, Name string
+	Attrs    map[string]string
+}
+
+// surveyStores learns which statements cannot matter, and in which spaces all keys may.
+func (f *fetcher) surveyStores(ctx context.Context) error {
+	p := f.parameters
+	p.Limit = f.mostForms + 1
+	rows, err := askAll[storeRow](ctx, f, "stores", p)
+	if err != nil {
+		return err
+	}
+	var prefixes []string
+	forms := map[string]analysis.Footprint{}
+	for _, row := range rows {
+		switch row.Sort {
+		case hiddenKey:
+			f.Open = append(f.Open, row.ID)
+		case declaredPrefix:
+			prefixes = append(prefixes, row.ID)
+		case statementForm:
+			forms[row.ID] = analysis.FootprintOf(row.Name, f.decoder.attrs(row.Attrs))
+		}
+	}
+	changed := changedTables(forms)
+	namesRows := slices.ContainsFunc(prefixes, func(table string) bool { _, known := changed[table]; return known })
+	switch {
+	case slices.Contains(f.Open, declared):
+		f.Open = append(slices.Collect(maps.Keys(analysis.KeyUses())), declared, "s3", "http")
+	case namesRows || int64(len(rows)) > f.mostForms:
+		f.Open = append(f.Open, declared)
+	default:
+		f.Quiet = quietForms(forms, changed)
+	}
+	if len(f.Open) > 0 {
+		f.Open = append(f.Open, declared)
+	}
+	return nil
+}
+
+// changedTables says of each table whether anything may change it.
+func changedTables(forms map[string]analysis.Footprint) map[string]bool {
+	changed := map[string]bool{}
+	for _, form := range forms {
+		for table, changes := range form.Tables {
+			changed[table] = changed[table] || changes
+		}
+	}
+	return changed
+}
+
+// quietForms returns those that touch no table that may change.
+func quietForms(forms map[string]analysis.Footprint, changed map[string]bool) map[string]bool {
+	quiet := map[string]bool{}
+	for id, form := range forms {
+		quiet[id] = true
+		for table := range form.Tables {
+			if table == "" || changed[table] || changed[""] {
+				delete(quiet, id)
+			}
+		}
+	}
+	return quiet
+}
+
+// globPattern returns a regular expression for what any of the globs matches, or "" if there are none.
+func globPattern(globs []string) string {
+	if len(globs) == 0 {
+		return ""
+	}
+	patterns := make([]string, len(globs))
+	for i, glob := range globs {
+		patterns[i] = strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*")
+	}
+	return `(?s)\A(?:` + strings.Join(patterns, "|") + `)\z`
+}
