@@ -61,7 +61,7 @@ func TestConcurrentAcrossManyProcesses(t *testing.T) {
 	for i := range processes {
 		lines = append(lines, fmt.Sprintf("p%03d/1 %x 1 0 server 0 1", i, i+1))
 	}
-	count, pairs, err := orderScene(t, lines...).Concurrent(Filter{Services: []string{"p000", fmt.Sprint("p", processes-1)}})
+	count, pairs, err := runOfSpans(t, lines...).Concurrent(Filter{Services: []string{"p000", fmt.Sprint("p", processes-1)}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +73,7 @@ func TestConcurrentAcrossManyProcesses(t *testing.T) {
 }
 
 func TestConcurrentWithWholeSpan(t *testing.T) {
-	run := orderScene(t, "web/1 1 a 0 server 0 30", "web/1 2 b 0 server 10 50", "web/1 3 c 0 server 60 70", "db/1 4 d 0 server 0 -")
+	run := runOfSpans(t, "web/1 1 a 0 server 0 30", "web/1 2 b 0 server 10 50", "web/1 3 c 0 server 60 70", "db/1 4 d 0 server 0 -")
 	_, pairs, err := run.ConcurrentWith("b", Filter{})
 	if err != nil {
 		t.Fatal(err)

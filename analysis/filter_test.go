@@ -7,7 +7,7 @@ import (
 )
 
 func TestFilterShowsEvents(t *testing.T) {
-	run := namesScene(t)
+	run := runWithNames(t)
 	second := orderEpoch.Add(time.Second + 1)
 	for _, c := range []struct {
 		filter Filter
@@ -38,7 +38,7 @@ func TestFilterShowsEvents(t *testing.T) {
 }
 
 func TestFilterShowsResources(t *testing.T) {
-	v, err := namesScene(t).compile(Filter{Resources: []string{"stock:*", "a.?[0]", `x\*`}})
+	v, err := runWithNames(t).compile(Filter{Resources: []string{"stock:*", "a.?[0]", `x\*`}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/causal/causal/analysis/internal/lookup"
 )
 
-func namesScene(t *testing.T) *Run {
-	return orderScene(t,
+func runWithNames(t *testing.T) *Run {
+	return runOfSpans(t,
 		"cart/a 4bf92f3577b34da6a3ce929d0e0e4736 eee19b7ec3c1b173 0 server 0 10",
 		"cart/b 4bf92f3577b34da6a3ce929d0e0e4736 eee2000000000001 0 server 0 10",
 		"checkout/x 77be01aabbccddee eee2000000000001 0 server 1000000 1000010",
@@ -18,7 +18,7 @@ func namesScene(t *testing.T) *Run {
 }
 
 func TestEventNames(t *testing.T) {
-	run := namesScene(t)
+	run := runWithNames(t)
 	for name, want := range map[string]string{
 		"cart/a#2":              "cart/a#2 cart/a#2",
 		" checkout#1 ":          "checkout/x#1 checkout/x#1",
@@ -61,7 +61,7 @@ func FuzzEventName(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		run := namesScene(t)
+		run := runWithNames(t)
 		if _, _, err := lookup.Event(run.graph, name); err != nil {
 			return
 		}

@@ -117,10 +117,10 @@ func (g gossip) checkCommonCause(t *rapid.T, cause *Event, a, b int) {
 	}
 }
 
-// orderScene builds a run from lines of "process trace span parent kind start
+// runOfSpans builds a run from lines of "process trace span parent kind start
 // end", with times in microseconds and "-" for no end. Starts are exact to the
 // nanosecond unless the process is called coarse.
-func orderScene(t *testing.T, lines ...string) *Run {
+func runOfSpans(t *testing.T, lines ...string) *Run {
 	t.Helper()
 	kinds := map[string]event.Kind{"internal": event.Internal, "server": event.Server, "client": event.Client}
 	var batch event.Batch
@@ -139,7 +139,7 @@ func orderScene(t *testing.T, lines ...string) *Run {
 		service, instance, _ := strings.Cut(f[0], "/")
 		batch.Spans = append(batch.Spans, event.Span{
 			Trace: event.ParseTraceID(f[1]), ID: event.ParseSpanID(f[2]), Parent: event.ParseSpanID(f[3]), Name: f[2],
-			Kind: kinds[f[4]], Start: at(f[5]), End: at(f[6]), Source: event.Source{File: "scene", Line: uint32(i + 1)},
+			Kind: kinds[f[4]], Start: at(f[5]), End: at(f[6]), Source: event.Source{File: "spans", Line: uint32(i + 1)},
 			Resource: event.NewResource(event.StringAttrs("service.name", service, "service.instance.id", instance)),
 		})
 	}
@@ -153,7 +153,7 @@ func orderScene(t *testing.T, lines ...string) *Run {
 var orderEpoch = time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC)
 
 func TestOrderOfSpans(t *testing.T) {
-	run := orderScene(t,
+	run := runOfSpans(t,
 		"web/1 1 a 0 server 0 10000",
 		"web/1 1 b a client 1000 5000",
 		"db/1 1 c b server 1500 4800",

@@ -18,7 +18,7 @@ const (
 )
 
 func TestSpanOrdersItsEventsLogsAndChildren(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100).Events = []event.SpanEvent{{Time: at(60), Name: "two"}, {Time: at(10), Name: "one"}}
 	s.span("A", "p/c", internal, 20, 40)
 	s.span("A", "p/slow", internal, 5, 90)
@@ -33,7 +33,7 @@ func TestSpanOrdersItsEventsLogsAndChildren(t *testing.T) {
 }
 
 func TestSiblings(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100)
 	s.span("A", "p/a", client, 10, 30)
 	s.span("A", "p/b", client, 20, 40)
@@ -47,7 +47,7 @@ func TestSiblings(t *testing.T) {
 
 func TestVagueLogsDoNotHideTheOrderOfSiblings(t *testing.T) {
 	for _, logTime := range []float64{0, never} {
-		var s scene
+		var s fixture
 		s.span("A", "p", server, 0, 100)
 		s.log("A", "p/line", logTime)
 		s.span("A", "p/a", client, 10, 20)
@@ -57,7 +57,7 @@ func TestVagueLogsDoNotHideTheOrderOfSiblings(t *testing.T) {
 }
 
 func TestLateChildJoinsTheNearestOpenAncestor(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "top", server, 0, 100)
 	s.span("A", "top/p", internal, 10, 20)
 	s.span("A", "p/late", client, 15, 40)
@@ -69,7 +69,7 @@ func TestLateChildJoinsTheNearestOpenAncestor(t *testing.T) {
 }
 
 func TestChildJoinsUnlessItProvablyOverran(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "call", client, 0, 9.5)
 	s.span("B", "call/p", server, 1, 5.1)
 	s.span("B", "p/near", client, 3, 5.8)
@@ -98,7 +98,7 @@ func TestOnlyAnAnsweredClientFollowsItsServer(t *testing.T) {
 		{event.StatusError, "", []string{"rpc.grpc.status_code", "14"}, Failed},
 		{event.StatusError, "connection reset", nil, Failed},
 	} {
-		var s scene
+		var s fixture
 		call := s.span("A", "call", client, 0, 50, c.attrs...)
 		call.Status, call.StatusMessage = c.status, c.message
 		s.span("B", "call/serve", server, 10, 40)
@@ -115,7 +115,7 @@ func TestOnlyAnAnsweredClientFollowsItsServer(t *testing.T) {
 }
 
 func TestReplyLeavesEarlyFromAServerThatOutranItsClient(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "call", client, 0, 30)
 	s.span("B", "call/serve", server, 500, 900)
 	s.span("B", "serve/get", client, 505, 515)
@@ -130,7 +130,7 @@ func TestReplyLeavesEarlyFromAServerThatOutranItsClient(t *testing.T) {
 }
 
 func TestReplyLeavesEarlyWhenItClosesACycle(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100)
 	s.span("A", "p/c1", client, 0, 40)
 	s.span("A", "p/c2", client, 42, 80)
@@ -145,7 +145,7 @@ func TestReplyLeavesEarlyWhenItClosesACycle(t *testing.T) {
 
 func TestAnonymousReplicasCostNoReply(t *testing.T) {
 	for second, warning := range map[float64]string{45: "early-reply", -500: "mixed-replicas"} {
-		var s scene
+		var s fixture
 		s.resources = map[string]*event.Resource{"B": event.NewResource(event.StringAttrs("service.name", "B"))}
 		s.span("A", "p", server, 0, 100)
 		s.span("A", "p/c1", client, 0, 40)
@@ -162,7 +162,7 @@ func TestAnonymousReplicasCostNoReply(t *testing.T) {
 }
 
 func TestRecordedClocksPlaceTheReply(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "call", client, 0, 50, attr.Clock, `{"A":1}`, attr.EndClock, `{"A":2,"B":2}`)
 	s.span("B", "call/serve", server, 10, 40, attr.Clock, `{"A":1,"B":1}`, attr.EndClock, `{"A":1,"B":3}`).Events =
 		[]event.SpanEvent{{Time: at(20), Name: "flush", Attrs: event.StringAttrs(attr.Clock, `{"A":1,"B":2}`)}}
@@ -171,7 +171,7 @@ func TestRecordedClocksPlaceTheReply(t *testing.T) {
 
 func TestClocksPlaceTheReplyOfAServerThatOnlyLogs(t *testing.T) {
 	for status, want := range map[string]string{"200": "first => call. || late", "504": "first -> call. || late"} {
-		var s scene
+		var s fixture
 		s.span("A", "call", client, 0, 50, attr.Clock, `{"A":1}`, attr.EndClock, `{"A":2,"B":2}`, "http.response.status_code", status)
 		for i, name := range []string{"first", "second", "late"} {
 			s.log("B", "call/"+name, float64(10+i), attr.Clock, fmt.Sprintf(`{"A":1,"B":%d}`, i+1))
@@ -193,7 +193,7 @@ func TestMessagesReachTheirConsumer(t *testing.T) {
 	} {
 		for operation, want := range map[string]string{"process": "send => take", "receive": "take || send => take."} {
 			t.Run(name+"/"+operation, func(t *testing.T) {
-				var s scene
+				var s fixture
 				s.span("A", "send", producer, 10, 20, c.attrs...)
 				s.span("A", "lost", producer, 30, 40)
 				s.span("B", c.path, consumer, 0, 15, append(c.attrs, "messaging.operation", operation)...).Links = c.links
@@ -208,7 +208,7 @@ func TestMessagesReachTheirConsumer(t *testing.T) {
 }
 
 func TestWorkUnderAFinishedPollFollowsTheSend(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "send", producer, 10, 20)
 	s.span("B", "poll", client, 0, 30, "messaging.operation.type", "receive").Links = []event.Link{linkTo("", "send")}
 	s.span("B", "poll/work", internal, 32, 40)
@@ -216,7 +216,7 @@ func TestWorkUnderAFinishedPollFollowsTheSend(t *testing.T) {
 }
 
 func TestAnnotatedMessages(t *testing.T) {
-	var s scene
+	var s fixture
 	s.log("A", "send", 5, attr.Send, "m")
 	s.log("A", "lost", 6, attr.Send, "n")
 	s.log("B", "receive", 1, attr.Receive, "m")
@@ -233,7 +233,7 @@ func TestAnnotatedMessages(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "write", client, 10, 20, attr.Op, "write", attr.Resource, "k", attr.Version, "2")
 	s.span("B", "read", client, 0, 30, attr.Op, "read", attr.Resource, "k", attr.Version, "2")
 	s.span("C", "older", client, 0, 30, attr.Op, "read", attr.Resource, "k", attr.Version, "1")
@@ -245,7 +245,7 @@ func TestVersions(t *testing.T) {
 
 func TestCyclesGiveWayAtTheWeakestEdge(t *testing.T) {
 	t.Run("timestamps before messages", func(t *testing.T) {
-		var s scene
+		var s fixture
 		s.log("A", "answer", 1, attr.Receive, "2")
 		s.log("A", "ask", 2, attr.Send, "1")
 		s.log("B", "serve", 1, attr.Receive, "1", attr.Send, "2")
@@ -254,7 +254,7 @@ func TestCyclesGiveWayAtTheWeakestEdge(t *testing.T) {
 		g.wantWarnings(counts{"cycle": 1})
 	})
 	t.Run("links before parents", func(t *testing.T) {
-		var s scene
+		var s fixture
 		s.span("A", "p", server, 0, 10).Links = []event.Link{linkTo("", "c")}
 		s.span("B", "p/c", server, 2, 8)
 		g := s.build(t)
@@ -262,7 +262,7 @@ func TestCyclesGiveWayAtTheWeakestEdge(t *testing.T) {
 		g.wantMention("the link edge")
 	})
 	t.Run("messages before clocks", func(t *testing.T) {
-		var s scene
+		var s fixture
 		s.log("A", "a", 1, attr.Clock, `{"A":1}`, attr.Receive, "m")
 		s.log("B", "b", 1, attr.Clock, `{"A":1,"B":1}`, attr.Send, "m")
 		g := s.build(t)
@@ -272,18 +272,18 @@ func TestCyclesGiveWayAtTheWeakestEdge(t *testing.T) {
 }
 
 func TestFlawedRecordsAreCounted(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "open", server, 0, never)
 	s.span("A", "open/back", client, 20, 10).Links = []event.Link{linkTo("", "gone")}
 	s.log("A", "line", 5, attr.Clock, `{"B":1}`)
 	g := s.build(t)
 	g.want("open => back => back.")
 	g.wantWarnings(counts{"unfinished-span": 1, "negative-duration": 1, "missing-link": 1, "bad-clock": 1})
-	g.wantMention(`own process "A", scene.log:1`)
+	g.wantMention(`own process "A", fixture.log:1`)
 }
 
 func TestProcessNames(t *testing.T) {
-	var s scene
+	var s fixture
 	for i, resource := range [][]string{
 		{"service.instance.id", "1", "zone", "east"},
 		{"service.instance.id", "2", "zone", "east"},

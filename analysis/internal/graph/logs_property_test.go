@@ -54,7 +54,7 @@ func checkActs(t *rapid.T, g *Graph, want func(x, y int) bool) {
 
 func TestMessageLogsGiveTheTrueOrder(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
-		var s scene
+		var s fixture
 		run, coarseness := drawRun(t), 1+pick(t, 10)
 		for i, a := range run {
 			attrs := []string{attr.Send, strconv.Itoa(i)}
@@ -72,7 +72,7 @@ func TestMessageLogsGiveTheTrueOrder(t *testing.T) {
 
 func TestClockLogsWithGapsAndTrimmedClocks(t *testing.T) {
 	proptest.Check(t, func(t *rapid.T) {
-		var s scene
+		var s fixture
 		run, trimming := drawRun(t), pick(t, 2) == 1
 		recorded := make([]map[string]int, len(run))
 		for i, a := range run {

@@ -8,14 +8,14 @@ import (
 )
 
 // fileLog adds a log that says of its origin only the file, and what is in origin.
-func (s *scene) fileLog(file, path string, millis float64, origin ...string) *event.Log {
+func (s *fixture) fileLog(file, path string, millis float64, origin ...string) *event.Log {
 	log := s.log("", path, millis)
 	log.Resource = event.NewResource(event.StringAttrs(append(origin, keyFilePath, file)...))
 	return log
 }
 
 func TestFilesNameProcesses(t *testing.T) {
-	var s scene
+	var s fixture
 	for i, file := range []string{"/d/a/logs/app.log", "/d/b/logs/app.log", "/d/b/logs/app.log.gz", "/d/db.log"} {
 		s.fileLog(file, "line", float64(i))
 	}
@@ -31,7 +31,7 @@ func TestFilesNameProcesses(t *testing.T) {
 }
 
 func TestFileBelongsToTheProcessWhoseSpansItNames(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100)
 	s.span("A", "p/call", client, 10, 90)
 	s.span("B", "call/serve", server, 1020, 1080)
@@ -47,7 +47,7 @@ func TestFileBelongsToTheProcessWhoseSpansItNames(t *testing.T) {
 
 // Its clock may be another's, so its time must not place it among the spans.
 func TestLogOfAnUntracedProcessOnlyFollowsItsCause(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100)
 	s.span("A", "p/call", client, 10, 20)
 	s.span("A", "p/next", client, 60, 70)
@@ -57,7 +57,7 @@ func TestLogOfAnUntracedProcessOnlyFollowsItsCause(t *testing.T) {
 }
 
 func TestLogsThatNothingTiesAreWarnedOf(t *testing.T) {
-	var s scene
+	var s fixture
 	s.log("A", "x/one", 1)
 	s.log("A", "x/two", 2)
 	s.build(t).wantWarnings(nil)

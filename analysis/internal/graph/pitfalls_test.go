@@ -12,7 +12,7 @@ import (
 
 // Jaeger 1459.
 func TestServerThatSeemsToPrecedeItsClient(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "call", client, 100, 200)
 	s.span("B", "call/serve", server, 50, 80)
 	g := s.build(t)
@@ -25,7 +25,7 @@ func TestServerThatSeemsToPrecedeItsClient(t *testing.T) {
 
 // Jaeger 448.
 func TestConsumerLongAfterItsProducer(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "send", producer, 0, 10)
 	s.span("B", "send/take", consumer, 500, 505)
 	g := s.build(t)
@@ -36,7 +36,7 @@ func TestConsumerLongAfterItsProducer(t *testing.T) {
 // Jaeger 722.
 func TestBrowserClockADayOff(t *testing.T) {
 	const day = 86_400_000
-	var s scene
+	var s fixture
 	s.span("", "page", client, day, day+100).Resource =
 		event.NewResource(event.StringAttrs("service.name", "web", "telemetry.sdk.language", "webjs"))
 	s.span("B", "page/one", server, 10, 20)
@@ -50,7 +50,7 @@ func TestBrowserClockADayOff(t *testing.T) {
 
 // OpenTelemetry JS 5019.
 func TestWholeMillisecondStarts(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 9.7)
 	s.span("A", "p/a", client, 1, 1.2)
 	s.span("A", "p/b", client, 1, 1.4)
@@ -65,7 +65,7 @@ func TestWholeMillisecondStarts(t *testing.T) {
 
 // Loki 9091.
 func TestLinesWithOneTimestampKeepTheirOrder(t *testing.T) {
-	var s scene
+	var s fixture
 	for i := range 21 {
 		s.log("A", strconv.Itoa(i%3), 5)
 	}
@@ -82,7 +82,7 @@ func TestLinesWithOneTimestampKeepTheirOrder(t *testing.T) {
 
 // TSViz 48.
 func TestClocksOverruleTimestamps(t *testing.T) {
-	var s scene
+	var s fixture
 	s.log("b", "receive", 1, attr.Clock, `{"a":1,"b":1}`)
 	s.log("a", "next", 0, attr.Clock, `{"a":2}`)
 	s.log("a", "send", 2, attr.Clock, `{"a":1}`)
@@ -93,7 +93,7 @@ func TestClocksOverruleTimestamps(t *testing.T) {
 
 // Tempo 5270.
 func TestChainWithAMissingSpan(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("1", "A", server, 0, 100)
 	s.span("1", "A/B", client, 10, 90)
 	s.span("2", "C/D", client, 30, 70)
@@ -108,7 +108,7 @@ func TestChainWithAMissingSpan(t *testing.T) {
 
 // OpenTelemetry specification 2692.
 func TestChildrenOfACrashedParentStayInOrder(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "gone/a", client, 10, 20)
 	s.log("A", "gone/line", 25)
 	s.span("A", "gone/b", client, 30, 40)
@@ -120,7 +120,7 @@ func TestChildrenOfACrashedParentStayInOrder(t *testing.T) {
 
 // Jaeger 3790.
 func TestRepeatedSpanIsOneSpan(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, never)
 	s.span("A", "p", server, 0, 10)
 	g := built{Build(event.Merge(s.batch(), s.batch()), Options{}), t}
@@ -133,7 +133,7 @@ func TestRepeatedSpanIsOneSpan(t *testing.T) {
 
 // Tempo 682.
 func TestZipkinHalvesShareAnID(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "X", client, 0, 100)
 	half := s.span("B", "X", server, 10, 90)
 	half.Name, half.Shared = "half", true
@@ -146,7 +146,7 @@ func TestZipkinHalvesShareAnID(t *testing.T) {
 
 // Tempo 5437.
 func TestBase64ParentNamesAHexSpan(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 10).ID = event.ParseSpanID("eee19b7ec3c1b173")
 	s.span("A", "c", client, 2, 4).Parent = event.ParseSpanID("7uGbfsPBsXM=")
 	s.build(t).wantPath("p parent c")
@@ -154,7 +154,7 @@ func TestBase64ParentNamesAHexSpan(t *testing.T) {
 
 // Grafana 96959.
 func TestBatchLinksTwoTraces(t *testing.T) {
-	var s scene
+	var s fixture
 	s.trace = "1"
 	s.span("A", "one", producer, 0, 10)
 	s.trace = "2"
@@ -166,7 +166,7 @@ func TestBatchLinksTwoTraces(t *testing.T) {
 
 // Kibana 177913.
 func TestSpansThatCauseThemselves(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "self/self", server, 0, 10)
 	s.span("A", "self/child", client, 2, 4)
 	s.span("B", "x", consumer, 0, 10).Links = []event.Link{linkTo("", "y")}
@@ -179,7 +179,7 @@ func TestSpansThatCauseThemselves(t *testing.T) {
 
 // OpenTelemetry specification 65.
 func TestTimedOutServerGoesOn(t *testing.T) {
-	var s scene
+	var s fixture
 	s.span("A", "p", server, 0, 100)
 	s.span("A", "p/try", client, 1, 50, "error.type", "timeout")
 	s.span("B", "try/s1", server, 5, 85)
@@ -194,7 +194,7 @@ func TestTimedOutServerGoesOn(t *testing.T) {
 
 // ShiViz 179.
 func TestGapInCounters(t *testing.T) {
-	var s scene
+	var s fixture
 	for _, n := range []string{"1", "2", "3", "6"} {
 		s.log("a", n, never, attr.Clock, `{"a":`+n+`}`)
 	}

@@ -10,15 +10,15 @@ import (
 
 // shapes are single traces of about n spans that are quadratic when handled
 // naively, as in Zipkin 2496. In each, "first." is enforced before "last.".
-var shapes = map[string]func(s *scene, n int){
-	"sequential siblings": func(s *scene, n int) {
+var shapes = map[string]func(s *fixture, n int){
+	"sequential siblings": func(s *fixture, n int) {
 		s.span("A", "last", server, 0, float64(3*n+3))
 		s.span("A", "last/first", client, 0, 1)
 		for i := 1; i < n; i++ {
 			s.span("A", "last/"+strconv.Itoa(i), client, float64(3*i), float64(3*i+1))
 		}
 	},
-	"two waves of siblings": func(s *scene, n int) {
+	"two waves of siblings": func(s *fixture, n int) {
 		s.span("A", "p", server, 0, 100)
 		s.span("A", "p/first", client, 10, 20)
 		s.span("A", "p/last", client, 30, 40)
@@ -26,7 +26,7 @@ var shapes = map[string]func(s *scene, n int){
 			s.span("A", "p/"+strconv.Itoa(i), client, float64(10+i%2*20), float64(20+i%2*20))
 		}
 	},
-	"chain of calls": func(s *scene, n int) {
+	"chain of calls": func(s *fixture, n int) {
 		parent := "last"
 		s.span("0", parent, client, 0, float64(2*n))
 		for i := 1; i < n; i++ {
@@ -35,7 +35,7 @@ var shapes = map[string]func(s *scene, n int){
 		}
 		s.spans[n-1].Name = "first"
 	},
-	"chain of late children": func(s *scene, n int) {
+	"chain of late children": func(s *fixture, n int) {
 		parent := "last"
 		s.span("A", parent, server, 0, float64(4*n))
 		for i := 1; i < n; i++ {
@@ -44,7 +44,7 @@ var shapes = map[string]func(s *scene, n int){
 		}
 		s.spans[n-1].Name = "first"
 	},
-	"refuted replies": func(s *scene, n int) {
+	"refuted replies": func(s *fixture, n int) {
 		s.span("A", "p", server, 0, 200)
 		s.span("A", "p/last", client, 0, 100)
 		s.span("A", "p/c2", client, 102, 150)
@@ -60,7 +60,7 @@ var shapes = map[string]func(s *scene, n int){
 func TestLargeTraces(t *testing.T) {
 	for name, shape := range shapes {
 		t.Run(name, func(t *testing.T) {
-			var s scene
+			var s fixture
 			shape(&s, 20_000)
 			built{s.graph(), t}.want("first. => last.")
 		})
@@ -69,7 +69,7 @@ func TestLargeTraces(t *testing.T) {
 
 func TestPairsOfManyProcessesAreCounted(t *testing.T) {
 	const processes = 2*vectorBlock + 1
-	var s scene
+	var s fixture
 	s.span("root", "p", producer, 0, never)
 	for i := range processes {
 		s.span(strconv.Itoa(i), "p/"+strconv.Itoa(i), consumer, 1, 2)
@@ -85,7 +85,7 @@ func BenchmarkLargeTraces(b *testing.B) {
 	for name, shape := range shapes {
 		for _, n := range []int{100_000, 1_000_000} {
 			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
-				var s scene
+				var s fixture
 				shape(&s, n)
 				set := event.Merge(s.batch())
 				for b.Loop() {

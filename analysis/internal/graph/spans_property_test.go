@@ -41,7 +41,7 @@ func drawTree(t *rapid.T) drawnTree {
 }
 
 func (tree drawnTree) graph() *Graph {
-	var s scene
+	var s fixture
 	for i, d := range tree {
 		path, skew := strconv.Itoa(i), float64(d.process*500)
 		if d.parent != None {
@@ -181,7 +181,7 @@ func dirtyAttrs(t *rapid.T) event.Attrs {
 }
 
 func drawDirt(t *rapid.T) *event.Batch {
-	s := scene{resources: map[string]*event.Resource{"2": event.NewResource(event.StringAttrs("service.name", "2"))}}
+	s := fixture{resources: map[string]*event.Resource{"2": event.NewResource(event.StringAttrs("service.name", "2"))}}
 	name := func() string { return []string{"a", "b", "c", "d", "e", "f", "g", "h", "i", ""}[pick(t, 10)] }
 	for range pick(t, 24) {
 		s.trace = strconv.Itoa(pick(t, 2))

@@ -25,15 +25,15 @@ func at(millis float64) int64 {
 	return epoch + int64(millis*1000+0.5)*1000
 }
 
-// scene collects literal records. A span's name is also its id.
-type scene struct {
+// fixture collects literal records. A span's name is also its id.
+type fixture struct {
 	spans     []*event.Span
 	logs      []*event.Log
 	resources map[string]*event.Resource
 	trace     string
 }
 
-func (s *scene) resource(process string) *event.Resource {
+func (s *fixture) resource(process string) *event.Resource {
 	if s.resources == nil {
 		s.resources = map[string]*event.Resource{}
 	}
@@ -57,7 +57,7 @@ func traceID(name string) event.TraceID {
 }
 
 // span adds a span called "name" or "parent/name" to the current trace.
-func (s *scene) span(process, path string, kind event.Kind, start, end float64, attrs ...string) *event.Span {
+func (s *fixture) span(process, path string, kind event.Kind, start, end float64, attrs ...string) *event.Span {
 	parent, name, nested := strings.Cut(path, "/")
 	if !nested {
 		parent, name = "", path
@@ -71,7 +71,7 @@ func (s *scene) span(process, path string, kind event.Kind, start, end float64, 
 }
 
 // log adds a line called "body", or "span/body" within the current trace.
-func (s *scene) log(process, path string, millis float64, attrs ...string) *event.Log {
+func (s *fixture) log(process, path string, millis float64, attrs ...string) *event.Log {
 	log := &event.Log{Body: path, Time: at(millis), Resource: s.resource(process), Attrs: event.StringAttrs(attrs...)}
 	if span, body, nested := strings.Cut(path, "/"); nested {
 		log.Trace, log.Span, log.Body = traceID(s.trace), spanID(span), body
@@ -84,21 +84,21 @@ func linkTo(trace, span string) event.Link {
 	return event.Link{Trace: traceID(trace), Span: spanID(span)}
 }
 
-func (s *scene) batch() *event.Batch {
+func (s *fixture) batch() *event.Batch {
 	var batch event.Batch
 	var identifier event.LogIdentifier
 	for _, span := range s.spans {
 		batch.Spans = append(batch.Spans, *span)
 	}
 	for i, log := range s.logs {
-		log.Source = event.Source{File: "scene.log", Line: uint32(i + 1)}
+		log.Source = event.Source{File: "fixture.log", Line: uint32(i + 1)}
 		identifier.Identify(log)
 		batch.Logs = append(batch.Logs, *log)
 	}
 	return &batch
 }
 
-func (s *scene) graph() *Graph { return Build(event.Merge(s.batch()), Options{}) }
+func (s *fixture) graph() *Graph { return Build(event.Merge(s.batch()), Options{}) }
 
 // built is a graph whose events are looked up by label: "x" for a point or a
 // span's start, and "x." for a span's end.
@@ -107,7 +107,7 @@ type built struct {
 	t *testing.T
 }
 
-func (s *scene) build(t *testing.T) built {
+func (s *fixture) build(t *testing.T) built {
 	t.Helper()
 	g := s.graph()
 	checkAgainstBruteForce(t, g)
