@@ -34,7 +34,7 @@ type cutsQuestion struct {
 var cutsModifiers = []string{"from", "to", "since", "until", "budget", "quiet", "count", "service", "trace", "resource"}
 
 const (
-	cutsWindow = " from to since until "
+	cutsScope  = " from to since until "
 	cutsFilter = " service trace resource "
 )
 
@@ -44,12 +44,12 @@ var cutsQuestions = []cutsQuestion{
 	{"after", cutsFilter, true, func(q *cutsQuery) error { return q.one(q.run.Cuts().After(q.after)) }},
 	{"check", cutsFilter, false, (*cutsQuery).checkCut},
 	{"diff", cutsFilter + "from to", false, (*cutsQuery).diffCuts},
-	{"possibly", cutsWindow + cutsFilter + "budget", false, (*cutsQuery).askPossibly},
-	{"definitely", cutsWindow + cutsFilter + "budget", false, (*cutsQuery).askDefinitely},
+	{"possibly", cutsScope + cutsFilter + "budget", false, (*cutsQuery).askPossibly},
+	{"definitely", cutsScope + cutsFilter + "budget", false, (*cutsQuery).askDefinitely},
 	{"termination", "", false, (*cutsQuery).findTermination},
-	{"list", cutsWindow + "budget quiet count", true, (*cutsQuery).listCuts},
-	{"count", cutsWindow + "budget quiet", false, (*cutsQuery).countCuts},
-	{"quiet", cutsWindow, true, (*cutsQuery).restorePoints},
+	{"list", cutsScope + "budget quiet count", true, (*cutsQuery).listCuts},
+	{"count", cutsScope + "budget quiet", false, (*cutsQuery).countCuts},
+	{"quiet", cutsScope, true, (*cutsQuery).restorePoints},
 	{"", cutsFilter + "since until", true, (*cutsQuery).candidates},
 }
 

@@ -56,8 +56,8 @@ func (q *cutsQuery) checked(given string) (analysis.CutCheck, error) {
 	return q.run.Cuts().Check(frontier)
 }
 
-// window gathers the flags that bound a question about many cuts.
-func (q *cutsQuery) window() (scope analysis.CutScope, err error) {
+// bounds gathers the flags that bound a question about many cuts.
+func (q *cutsQuery) bounds() (scope analysis.CutScope, err error) {
 	scope = q.scope
 	scope.Since, scope.Until = q.filter.Since, q.filter.Until
 	for _, end := range []struct {
@@ -165,7 +165,7 @@ func (q *cutsQuery) askDefinitely() error {
 }
 
 func (q *cutsQuery) detect(ask func(string, analysis.CutScope) (analysis.CutDetection, error), condition string, show func(analysis.CutDetection)) error {
-	scope, err := q.window()
+	scope, err := q.bounds()
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (q *cutsQuery) findTermination() error {
 }
 
 func (q *cutsQuery) counted() (analysis.CutCount, iter.Seq[analysis.CutOutline], error) {
-	scope, err := q.window()
+	scope, err := q.bounds()
 	if err != nil {
 		return analysis.CutCount{}, nil, err
 	}
@@ -239,7 +239,7 @@ func (q *cutsQuery) listCuts() error {
 }
 
 func (q *cutsQuery) restorePoints() error {
-	scope, err := q.window()
+	scope, err := q.bounds()
 	if err != nil {
 		return err
 	}

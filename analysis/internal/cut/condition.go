@@ -116,11 +116,11 @@ func (c *Condition) disjuncts() []*Condition {
 	return []*Condition{c}
 }
 
-// Deciding lists for each process, in order, the events in a window that can change the truth.
-func (c *Condition) Deciding(w Window) [][]int32 {
-	events := make([][]int32, len(w.Low))
+// Deciding lists for each process, in order, the events in a range that can change the truth.
+func (c *Condition) Deciding(within Range) [][]int32 {
+	events := make([][]int32, len(within.Low))
 	add := func(e Point) {
-		if w.Low[e.Process] < e.N && e.N <= w.High[e.Process] {
+		if within.Low[e.Process] < e.N && e.N <= within.High[e.Process] {
 			events[e.Process] = append(events[e.Process], e.N)
 		}
 	}

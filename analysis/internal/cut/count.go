@@ -6,22 +6,22 @@ import (
 	"slices"
 )
 
-// Window is the cuts of a poset from Low to High, both of which are cuts of it.
-type Window struct{ Low, High Frontier }
+// Range is the cuts of a poset from Low to High, both of which are cuts of it.
+type Range struct{ Low, High Frontier }
 
-func (o *Poset) boxOf(w Window) *box {
-	return &box{Poset: o, low: slices.Clone(w.Low), high: slices.Clone(w.High), undoable: true}
+func (o *Poset) boxOf(within Range) *box {
+	return &box{Poset: o, low: slices.Clone(within.Low), high: slices.Clone(within.High), undoable: true}
 }
 
-// Each visits the cuts of a window in lexical order until visit returns false.
+// Each visits the cuts of a range in lexical order until visit returns false.
 // The frontier is valid only during the call, and steps is the work done so far.
-func (o *Poset) Each(w Window, visit func(f Frontier, steps int64) bool) {
+func (o *Poset) Each(within Range, visit func(f Frontier, steps int64) bool) {
 	// Halving a process's range leaves two boxes, neither empty, so every descent ends at a cut.
 	type upperHalf struct {
 		trail int
 		from  Point
 	}
-	b := o.boxOf(w)
+	b := o.boxOf(within)
 	var later []upperHalf
 	for p := int32(0); ; {
 		for ; p < o.width(); p++ {
@@ -41,10 +41,10 @@ func (o *Poset) Each(w Window, visit func(f Frontier, steps int64) bool) {
 	}
 }
 
-// Count returns bounds on the number of cuts in a window. They are equal
+// Count returns bounds on the number of cuts in a range. They are equal
 // unless the budget of steps ran out.
-func (o *Poset) Count(w Window, budget int64) (least, most *big.Int) {
-	c := &counter{box: o.boxOf(w), budget: budget, group: make([]int32, o.width()), known: map[string]*big.Int{}}
+func (o *Poset) Count(within Range, budget int64) (least, most *big.Int) {
+	c := &counter{box: o.boxOf(within), budget: budget, group: make([]int32, o.width()), known: map[string]*big.Int{}}
 	all := make([]int32, o.width())
 	for p := range all {
 		all[p] = int32(p)

@@ -8,11 +8,11 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 )
 
-// Definitely says whether every order of the window's events passes through a
+// Definitely says whether every order of the range's events passes through a
 // cut at which the condition holds. If not, it returns an order that does not,
 // of the events that can change the condition.
 func (q *Query) Definitely() (Verdict, []graph.ID) {
-	if q.Condition.Holds(q.Window.Low) || q.Condition.Holds(q.Window.High) {
+	if q.Condition.Holds(q.Range.Low) || q.Condition.Holds(q.Range.High) {
 		return True, nil
 	}
 	disjuncts := q.Condition.disjuncts()
@@ -59,19 +59,19 @@ type leg struct {
 }
 
 // legAfter returns the first leg that begins after the given number of flips, or nil.
-func (l *Local) legAfter(flips int, w Window) *leg {
+func (l *Local) legAfter(flips int, within Range) *leg {
 	if flips++; l.holdsAfter(flips) {
 		flips++
 	}
-	if flips > len(l.Flips) || l.Flips[flips-1] > w.High[l.Process] {
+	if flips > len(l.Flips) || l.Flips[flips-1] > within.High[l.Process] {
 		return nil
 	}
-	return l.legAt(l.Flips[flips-1], flips, w)
+	return l.legAt(l.Flips[flips-1], flips, within)
 }
 
-func (l *Local) legAt(start int32, flips int, w Window) *leg {
+func (l *Local) legAt(start int32, flips int, within Range) *leg {
 	stretch := &leg{start: Point{l.Process, start}}
-	if flips < len(l.Flips) && l.Flips[flips] <= w.High[l.Process] {
+	if flips < len(l.Flips) && l.Flips[flips] <= within.High[l.Process] {
 		stretch.end = l.Flips[flips]
 	}
 	return stretch
@@ -83,16 +83,16 @@ func (l *Local) legAt(start int32, flips int, w Window) *leg {
 // search is breadth first because only a shortest relay is sure to be feasible
 // as a whole (Mittal and Garg).
 func (q *Query) relay(locals []*Local) (milestones []Point, ok bool) {
-	w := q.Window
+	within := q.Range
 	// For each process: the last leg reached, the next, and the past of the next one's start.
 	reached, next, pasts := make([]*leg, len(locals)), make([]*leg, len(locals)), make([]*box, len(locals))
 	var fresh []*leg
 	for i, l := range locals {
-		flips := l.flipsBy(w.Low[l.Process])
+		flips := l.flipsBy(within.Low[l.Process])
 		if !l.holdsAfter(flips) {
-			fresh = append(fresh, l.legAt(w.Low[l.Process], flips, w))
+			fresh = append(fresh, l.legAt(within.Low[l.Process], flips, within))
 		}
-		next[i], pasts[i] = l.legAfter(flips, w), &box{Poset: q.Poset, low: slices.Clone(w.Low)}
+		next[i], pasts[i] = l.legAfter(flips, within), &box{Poset: q.Poset, low: slices.Clone(within.Low)}
 	}
 	for len(fresh) > 0 {
 		if last := slices.IndexFunc(fresh, func(l *leg) bool { return l.end == 0 }); last >= 0 {
@@ -111,7 +111,7 @@ func (q *Query) relay(locals []*Local) (milestones []Point, ok bool) {
 					break
 				}
 				next[i].previous = fresh[from]
-				reached[i], next[i] = next[i], l.legAfter(l.flipsBy(next[i].start.N), w)
+				reached[i], next[i] = next[i], l.legAfter(l.flipsBy(next[i].start.N), within)
 			}
 		}
 		fresh = slices.DeleteFunc(append(fresh[:0], reached...), func(l *leg) bool { return l == nil })
@@ -172,7 +172,7 @@ func (s space) enabled(f Frontier, p int32) bool {
 
 // order lists the deciding events so that each milestone comes as early as it can.
 func (q *Query) order(milestones []Point) (order []graph.ID) {
-	g, deciding := q.Graph, q.Condition.Deciding(q.Window)
+	g, deciding := q.Graph, q.Condition.Deciding(q.Range)
 	var processes []int
 	for p := range deciding {
 		if len(deciding[p]) > 0 {
@@ -188,11 +188,11 @@ func (q *Query) order(milestones []Point) (order []graph.ID) {
 		}
 		slices.SortStableFunc(order[first:], func(a, b graph.ID) int { return cmp.Compare(g.Events[a].Lamport, g.Events[b].Lamport) })
 	}
-	b := &box{Poset: q.Poset, low: slices.Clone(q.Window.Low)}
+	b := &box{Poset: q.Poset, low: slices.Clone(q.Range.Low)}
 	for _, e := range milestones {
 		b.include(e)
 		take(b.low)
 	}
-	take(q.Window.High)
+	take(q.Range.High)
 	return order
 }

@@ -17,12 +17,12 @@ const (
 	True
 )
 
-// Query asks whether a condition held within a window of a run.
+// Query asks whether a condition held within a range of a run.
 type Query struct {
 	Graph *graph.Graph
 	// Poset is New(Graph).
 	Poset     *Poset
-	Window    Window
+	Range     Range
 	Condition *Condition
 	// Budget is the steps left for the searches that can take exponential time.
 	Budget int64
@@ -53,7 +53,7 @@ func (q *Query) Possibly() (Verdict, Frontier) {
 	if verdict != True {
 		return verdict, nil
 	}
-	b := q.Poset.boxOf(q.Window)
+	b := q.Poset.boxOf(q.Range)
 	for p, n := range found {
 		if n > s.Low[p] {
 			b.include(s.original(Point{int32(p), n}))
@@ -62,11 +62,11 @@ func (q *Query) Possibly() (Verdict, Frontier) {
 	return True, b.low
 }
 
-// alongOneOrder tries the cuts on a single path through the window, with up to
+// alongOneOrder tries the cuts on a single path through the range, with up to
 // half the budget. It reaches the end of a long run, which a walk may never do.
 func (q *Query) alongOneOrder() Frontier {
 	each, floor := q.Condition.steps(), q.Budget/2
-	b := &box{Poset: q.Poset, low: slices.Clone(q.Window.Low)}
+	b := &box{Poset: q.Poset, low: slices.Clone(q.Range.Low)}
 	for _, id := range q.order(nil) {
 		if q.Budget -= each; q.Budget < floor {
 			break
@@ -82,7 +82,7 @@ func (q *Query) alongOneOrder() Frontier {
 func (s space) walk(budget *int64) (verdict Verdict, found Frontier) {
 	verdict = False
 	each, spent := s.condition.steps(), int64(0)
-	s.Each(s.Window, func(f Frontier, steps int64) bool {
+	s.Each(s.Range, func(f Frontier, steps int64) bool {
 		*budget, spent = *budget-each-(steps-spent), steps
 		if *budget < 0 {
 			verdict = Unknown
@@ -114,7 +114,7 @@ type goal struct {
 
 // choose decides a condition made of Locals. With Globals it may leave it Unknown.
 func (s space) choose(budget *int64) (Verdict, Frontier) {
-	c := &chooser{box: s.boxOf(s.Window), condition: s.condition, budget: *budget}
+	c := &chooser{box: s.boxOf(s.Range), condition: s.condition, budget: *budget}
 	s.condition.eachLeaf(func(leaf *Condition) {
 		if leaf.Global != nil {
 			c.budget = *budget / 2 // the rest is for the walk

@@ -8,33 +8,33 @@ import (
 )
 
 // Quiet returns the poset of the cuts with nothing in flight, and the part of
-// a window that they take up. It fails if the window has none.
-func (h *History) Quiet(w Window) (*Poset, Window, bool) {
-	o, high := NewQuiet(h.Graph, h.Messages), slices.Clone(w.High)
+// a range that they take up. It fails if the range has none.
+func (h *History) Quiet(within Range) (*Poset, Range, bool) {
+	o, high := NewQuiet(h.Graph, h.Messages), slices.Clone(within.High)
 	for _, send := range h.Graph.Unreceived {
 		at := PointOf(h.Graph, send)
 		high[at.Process] = min(high[at.Process], at.N-1)
 	}
-	w = Window{o.Above(w.Low), o.Below(high)}
-	return o, w, w.Low.Within(w.High)
+	within = Range{o.Above(within.Low), o.Below(high)}
+	return o, within, within.Low.Within(within.High)
 }
 
 // RestorePoints yields a chain of the cuts of a quiet poset: the greatest in
-// the window, and then each time the greatest without the last message of the
+// the range, and then each time the greatest without the last message of the
 // one before. The frontier is valid until the next.
-func (h *History) RestorePoints(quiet *Poset, w Window) iter.Seq[Frontier] {
+func (h *History) RestorePoints(quiet *Poset, within Range) iter.Seq[Frontier] {
 	return func(yield func(Frontier) bool) {
 		g := h.Graph
 		receives := make([]bool, len(g.Events))
 		for _, m := range h.Messages {
 			receives[m.To] = true
 		}
-		b := &box{Poset: quiet, high: slices.Clone(w.High)}
+		b := &box{Poset: quiet, high: slices.Clone(within.High)}
 		if !yield(b.high) {
 			return
 		}
 		for _, id := range slices.Backward(g.Order) {
-			if receives[id] && b.high.Holds(g, id) && !w.Low.Holds(g, id) {
+			if receives[id] && b.high.Holds(g, id) && !within.Low.Holds(g, id) {
 				if b.exclude(PointOf(g, id)); !yield(b.high) {
 					return
 				}

@@ -83,7 +83,7 @@ func (x *Index) Definitely(condition string, scope Scope) (Detection, error) {
 }
 
 func (x *Index) query(condition string, scope Scope) (*predicate.Predicate, *cut.Query, error) {
-	w, err := x.rangeOf(scope)
+	within, err := x.rangeOf(scope)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -91,7 +91,7 @@ func (x *Index) query(condition string, scope Scope) (*predicate.Predicate, *cut
 	if err != nil {
 		return nil, nil, err
 	}
-	return p, &cut.Query{Graph: x.graph, Poset: x.poset, Window: w, Condition: p.Condition, Budget: scope.budget()}, nil
+	return p, &cut.Query{Graph: x.graph, Poset: x.poset, Range: within, Condition: p.Condition, Budget: scope.budget()}, nil
 }
 
 func (x *Index) witness(p *predicate.Predicate, f cut.Frontier) *Cut {
@@ -107,7 +107,7 @@ func (x *Index) witness(p *predicate.Predicate, f cut.Frontier) *Cut {
 func (x *Index) clockDispute(q *cut.Query, f cut.Frontier) *ClockDispute {
 	begins, ends := graph.ID(graph.None), graph.ID(graph.None)
 	timed := func(id graph.ID) bool { return describe.Time(x.graph.Events[id].Time) != describe.NoTime }
-	for p, events := range q.Condition.Support(f).Deciding(q.Window) {
+	for p, events := range q.Condition.Support(f).Deciding(q.Range) {
 		before := x.graph.Processes[p].First - 1
 		next, _ := slices.BinarySearch(events, f[p]+1)
 		if next > 0 {

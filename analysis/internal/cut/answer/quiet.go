@@ -27,7 +27,7 @@ func (x *Index) RestorePoints(scope Scope) (RestorePoints, error) {
 	if set.poset == nil {
 		return points, nil
 	}
-	chain := x.History.RestorePoints(set.poset, set.window)
+	chain := x.History.RestorePoints(set.poset, set.within)
 	for range chain {
 		points.Count++
 	}

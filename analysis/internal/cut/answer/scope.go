@@ -29,27 +29,27 @@ type Scope struct {
 
 func (s Scope) budget() int64 { return cmp.Or(s.Budget, DefaultBudget) }
 
-func (x *Index) rangeOf(scope Scope) (w cut.Window, err error) {
+func (x *Index) rangeOf(scope Scope) (within cut.Range, err error) {
 	if scope.Budget < 0 {
-		return w, errors.New("the budget cannot be negative")
+		return within, errors.New("the budget cannot be negative")
 	}
-	if w.Low, err = x.boundOf(scope.From, x.emptyCut(), false); err != nil {
-		return w, err
+	if within.Low, err = x.boundOf(scope.From, x.emptyCut(), false); err != nil {
+		return within, err
 	}
-	if w.High, err = x.boundOf(scope.To, cut.Whole(x.graph), true); err != nil {
-		return w, err
+	if within.High, err = x.boundOf(scope.To, cut.Whole(x.graph), true); err != nil {
+		return within, err
 	}
-	if w.Low, err = x.boundAt(scope.Since, w.Low, cut.Join); err != nil {
-		return w, err
+	if within.Low, err = x.boundAt(scope.Since, within.Low, cut.Join); err != nil {
+		return within, err
 	}
-	if w.High, err = x.boundAt(scope.Until, w.High, cut.Meet); err != nil {
-		return w, err
+	if within.High, err = x.boundAt(scope.Until, within.High, cut.Meet); err != nil {
+		return within, err
 	}
-	w = cut.Window{Low: x.poset.Above(w.Low), High: x.poset.Below(w.High)}
-	if beyond := x.ranges(w.High, w.Low); len(beyond) > 0 {
-		return w, fmt.Errorf("the window holds no consistent cut: its start needs %s#%d, which lies beyond its end", beyond[0].Process, beyond[0].Last)
+	within = cut.Range{Low: x.poset.Above(within.Low), High: x.poset.Below(within.High)}
+	if beyond := x.ranges(within.High, within.Low); len(beyond) > 0 {
+		return within, fmt.Errorf("the window holds no consistent cut: its start needs %s#%d, which lies beyond its end", beyond[0].Process, beyond[0].Last)
 	}
-	return w, nil
+	return within, nil
 }
 
 func (x *Index) boundOf(text string, base cut.Frontier, atEnd bool) (cut.Frontier, error) {
@@ -91,20 +91,20 @@ func (x *Index) boundAt(t time.Time, base cut.Frontier, combine func(a, b cut.Fr
 type Set struct {
 	index  *Index
 	poset  *cut.Poset // nil for an empty set
-	window cut.Window
+	within cut.Range
 	budget int64
 }
 
 // Within returns the consistent cuts within a scope. With quiet it keeps those with nothing in flight.
 func (x *Index) Within(scope Scope, quiet bool) (*Set, error) {
-	w, err := x.rangeOf(scope)
+	within, err := x.rangeOf(scope)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{x, x.poset, w, scope.budget()}
+	set := &Set{x, x.poset, within, scope.budget()}
 	if quiet {
 		var found bool
-		if set.poset, set.window, found = x.History.Quiet(w); !found {
+		if set.poset, set.within, found = x.History.Quiet(within); !found {
 			set.poset = nil
 		}
 	}
@@ -124,7 +124,7 @@ func (s *Set) Count() Count {
 	if s.poset == nil {
 		return Count{new(big.Int), true, new(big.Int)}
 	}
-	least, most := s.poset.Count(s.window, s.budget)
+	least, most := s.poset.Count(s.within, s.budget)
 	return Count{least, least.Cmp(most) == 0, new(big.Int).Set(most)}
 }
 
@@ -138,7 +138,7 @@ type Outline struct {
 func (s *Set) All() iter.Seq[Outline] {
 	return func(yield func(Outline) bool) {
 		if x := s.index; s.poset != nil {
-			s.poset.Each(s.window, func(f cut.Frontier, _ int64) bool {
+			s.poset.Each(s.within, func(f cut.Frontier, _ int64) bool {
 				return yield(Outline{x.namedFrontier(f), x.describeMessages(x.History.InFlight(f))})
 			})
 		}

@@ -9,7 +9,7 @@ import (
 // space is a lattice to search, with the condition in its coordinates.
 type space struct {
 	*Poset
-	Window
+	Range
 	condition *Condition
 	// original maps its events back to those of the run.
 	original func(Point) Point
@@ -22,7 +22,7 @@ func (q *Query) project() space {
 	var processes []int32
 	var kept [][]int32
 	places := map[int32]int32{}
-	for p, events := range q.Condition.Deciding(q.Window) {
+	for p, events := range q.Condition.Deciding(q.Range) {
 		if len(events) > 0 {
 			places[int32(p)] = int32(len(kept))
 			processes, kept = append(processes, int32(p)), append(kept, events)
@@ -32,14 +32,14 @@ func (q *Query) project() space {
 	if !ok {
 		return q.whole()
 	}
-	w := Window{make(Frontier, len(kept)), make(Frontier, len(kept))}
+	within := Range{make(Frontier, len(kept)), make(Frontier, len(kept))}
 	for i := range kept {
-		w.High[i] = int32(len(kept[i]))
+		within.High[i] = int32(len(kept[i]))
 	}
-	full := Join(q.Window.Low, nil)
+	full := Join(q.Range.Low, nil)
 	expand := func(f Frontier) Frontier {
 		for i, p := range processes {
-			if full[p] = q.Window.Low[p]; f[i] > 0 {
+			if full[p] = q.Range.Low[p]; f[i] > 0 {
 				full[p] = kept[i][f[i]-1]
 			}
 		}
@@ -51,15 +51,15 @@ func (q *Query) project() space {
 		}
 		place, changes := places[leaf.Local.Process]
 		if !changes {
-			return constant(leaf.Holds(q.Window.Low))
+			return constant(leaf.Holds(q.Range.Low))
 		}
-		return &Condition{Local: leaf.Local.onto(place, kept[place], q.Window)}
+		return &Condition{Local: leaf.Local.onto(place, kept[place], q.Range)}
 	})
-	return space{newPoset(w.High, rules), w, condition, func(e Point) Point { return Point{processes[e.Process], kept[e.Process][e.N-1]} }}
+	return space{newPoset(within.High, rules), within, condition, func(e Point) Point { return Point{processes[e.Process], kept[e.Process][e.N-1]} }}
 }
 
 func (q *Query) whole() space {
-	return space{q.Poset, q.Window, q.Condition, func(e Point) Point { return e }}
+	return space{q.Poset, q.Range, q.Condition, func(e Point) Point { return e }}
 }
 
 func constant(truth bool) *Condition {
@@ -80,9 +80,9 @@ func (c *Condition) mapLeaves(change func(*Condition) *Condition) *Condition {
 	return gate
 }
 
-// onto renumbers the flips inside a window by their places among the kept events.
-func (l *Local) onto(process int32, kept []int32, w Window) *Local {
-	first, end := l.flipsBy(w.Low[l.Process]), l.flipsBy(w.High[l.Process])
+// onto renumbers the flips inside a range by their places among the kept events.
+func (l *Local) onto(process int32, kept []int32, within Range) *Local {
+	first, end := l.flipsBy(within.Low[l.Process]), l.flipsBy(within.High[l.Process])
 	moved := &Local{Process: process, Initially: l.holdsAfter(first)}
 	for _, n := range l.Flips[first:end] {
 		moved.Flips = append(moved.Flips, int32(sort.Search(len(kept), func(i int) bool { return kept[i] > n })))
