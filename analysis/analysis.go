@@ -1,6 +1,15 @@
 // Package analysis answers questions about one recorded run: how its events
 // are ordered, which requests raced, and what state the whole system was in.
 //
+// [New] makes a [Run], whose methods are the questions:
+//
+//   - the input: [Run.Report] for an overview, [Run.Summary], [Run.Period], [Run.Warnings];
+//   - races: [Run.Findings], [Run.Explain], [Run.Conflicts], [Run.Resources], [Run.History],
+//     [Run.Coverage], [Run.Unproven];
+//   - order and time: [Run.Order], [Run.Concurrent], [Run.ConcurrentWith], [Run.Timeline], [Run.Clocks];
+//   - global states: [Run.Cuts];
+//   - for drawing and exporting: [Run.Diagram], [Run.Records], [Run.EachClock].
+//
 // It is deterministic and does no I/O. Its results are plain values whose JSON
 // form is what the causal command prints.
 package analysis
