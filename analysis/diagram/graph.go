@@ -1,5 +1,5 @@
 // Package diagram holds a run in the form that pictures are drawn from, and
-// cuts it into windows that a page can hold.
+// cuts it into excerpts that a page can hold.
 package diagram
 
 import (

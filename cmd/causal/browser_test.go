@@ -186,7 +186,7 @@ func (p *tab) follow(fragment string) {
 
 type point struct{ X, Y float64 }
 
-// onCanvas finds a point in the window, from expressions for its x and y that may use frame, run and picture.
+// onCanvas finds a point in the viewport, from expressions for its x and y that may use frame, run and picture.
 func (p *tab) onCanvas(x, y string) point {
 	p.t.Helper()
 	return evaluate[point](p, `(({ frame, picture, canvas }, run = frame.layout.run, box = canvas.getBoundingClientRect()) =>

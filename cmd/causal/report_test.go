@@ -272,10 +272,10 @@ func isServed(t *testing.T, browser context.Context) {
 
 	w := witness{openTab(t, browser, address+"/"), "--db=" + db}
 	w.expect("#finding h1", "CONFIRMED lost-update on stock:*")
-	before := w.asked("api/window")
+	before := w.asked("api/excerpt")
 	w.click("#in-run")
-	if after := w.asked("api/window"); before != 0 || after != 1 {
-		t.Errorf("%d windows were fetched at first, and %d for the diagram", before, after)
+	if after := w.asked("api/excerpt"); before != 0 || after != 1 {
+		t.Errorf("%d excerpts were fetched at first, and %d for the diagram", before, after)
 	}
 	w.agreesOnCone("inventory/inv-0#20")
 	w.click("#cut-before")

@@ -149,10 +149,10 @@ func (s Story) Caveats() []string {
 	return append([]string{"Accepted by the rules: " + s.Finding.Accepted}, s.Finding.Example.Caveats...)
 }
 
-// Window returns the first and last event of the stretch that the picture shades, and its short name.
-func (s Story) Window() (from, to diagram.ID, name string) {
-	name, _, _ = strings.Cut(s.scene.window.label, ":")
-	return s.scene.window.from, s.scene.window.to, name
+// Shading returns the first and last event of the stretch that the picture shades, and its short name.
+func (s Story) Shading() (from, to diagram.ID, name string) {
+	name, _, _ = strings.Cut(s.scene.shading.label, ":")
+	return s.scene.shading.from, s.scene.shading.to, name
 }
 
 // Deed tells a step as a sentence without its full stop.
@@ -187,20 +187,20 @@ func (s Story) Parties() (parties []Party) {
 	return parties
 }
 
-// doubts say which steps a picture puts in an order that is not proved.
-func (s Story) doubts() string {
-	var doubts []string
+// unprovedOrder says which steps a picture puts in an order that is not proved.
+func (s Story) unprovedOrder() string {
+	var unproved []string
 	for _, step := range s.Steps {
 		var others []string
 		for n := step.After + 1; n < step.Number; n++ {
 			others = append(others, strconv.Itoa(n))
 		}
 		if others != nil {
-			doubts = append(doubts, fmt.Sprintf("%d is not provably after %s", step.Number, strings.Join(others, ", ")))
+			unproved = append(unproved, fmt.Sprintf("%d is not provably after %s", step.Number, strings.Join(others, ", ")))
 		}
 	}
-	if doubts == nil {
+	if unproved == nil {
 		return ""
 	}
-	return "Step " + strings.Join(doubts, "; ") + "."
+	return "Step " + strings.Join(unproved, "; ") + "."
 }

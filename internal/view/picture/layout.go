@@ -15,7 +15,7 @@ import (
 // Sizes in pixels.
 const (
 	margin      = 16
-	laneHead    = 26
+	bandHead    = 26
 	trackHeight = 32
 	storeHeight = 112
 	storeLine   = 30
@@ -33,31 +33,31 @@ type layout struct {
 	Story
 	x             map[diagram.ID]int
 	y             map[*track]int
-	lanes         []lane
+	bands         []band
 	gutter, width int
-	// storeTop is where the resource's lane begins, under those of the processes.
+	// storeTop is where the resource's line begins, under those of the processes.
 	storeTop int
 }
 
-type lane struct {
+type band struct {
 	name        string
 	top, bottom int
 }
 
 func newLayout(story Story) *layout {
-	l := &layout{Story: story, x: map[diagram.ID]int{}, y: map[*track]int{}, storeTop: laneHead, gutter: 150}
+	l := &layout{Story: story, x: map[diagram.ID]int{}, y: map[*track]int{}, storeTop: bandHead, gutter: 150}
 	for i, t := range l.scene.tracks {
 		if i == 0 || l.scene.tracks[i-1].process != t.process {
-			l.lanes = append(l.lanes, lane{name: clipMiddle(l.scene.graph.Processes[t.process].Name), top: l.storeTop})
-			l.gutter = max(l.gutter, 2*margin+boldWidth(l.lanes[len(l.lanes)-1].name))
-			l.storeTop += laneHead
+			l.bands = append(l.bands, band{name: clipMiddle(l.scene.graph.Processes[t.process].Name), top: l.storeTop})
+			l.gutter = max(l.gutter, 2*margin+boldWidth(l.bands[len(l.bands)-1].name))
+			l.storeTop += bandHead
 		}
 		if slices.ContainsFunc(l.scene.marks, func(m mark) bool { return m.track == t && !l.onResource(m) }) {
 			l.storeTop += pointGap // for the label above it
 		}
 		l.y[t] = l.storeTop + markRadius
 		l.storeTop += trackHeight
-		l.lanes[len(l.lanes)-1].bottom = l.storeTop
+		l.bands[len(l.bands)-1].bottom = l.storeTop
 		l.gutter = max(l.gutter, 2*margin+textWidth(trackLabel(t)))
 	}
 	l.gutter = max(l.gutter, 3*margin+boldWidth(clipMiddle(l.Finding.Example.Resource)))
@@ -103,7 +103,7 @@ func (l *layout) onResource(m mark) bool {
 	return m.Racing || l.Finding.Kind == "lock-overlap" && m.Action == "acquire"
 }
 
-// caption is a step's text, without the name of the resource whose lane it stands on.
+// caption is a step's text, without the name of the resource whose line it stands on.
 func (l *layout) caption(m mark) string {
 	s := m.Text
 	if resource := " " + l.Finding.Example.Resource; l.onResource(m) {

@@ -47,8 +47,8 @@ func (s Story) markdown(p *text.Printer, number int, reference string) {
 	paragraph("```mermaid")
 	s.mermaid(p)
 	p.Line("```")
-	if doubts := s.doubts(); doubts != "" {
-		paragraph("%s", doubts)
+	if unproved := s.unprovedOrder(); unproved != "" {
+		paragraph("%s", unproved)
 	}
 	timed := "Time"
 	if s.Steps[0].Event.At.Time != analysis.NoTime {
@@ -111,9 +111,9 @@ func (s Story) mermaid(p *text.Printer) {
 				p.Line("    p%d->>p%d: %s", a.sender.process, a.receiver.process, label(a.party+" · "+s.scene.graph.Describe(a.To).Name))
 			}
 		}
-		if id == s.scene.window.from {
+		if id == s.scene.shading.from {
 			p.Line("    rect rgba(200, 30, 70, 0.12)")
-			p.Line("    Note over p%d,shared: %s", s.scene.tracks[0].process, label(strings.Replace(s.scene.window.label, ":", " ·", 1)))
+			p.Line("    Note over p%d,shared: %s", s.scene.tracks[0].process, label(strings.Replace(s.scene.shading.label, ":", " ·", 1)))
 		}
 		for _, m := range s.scene.marks {
 			caption := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
@@ -127,7 +127,7 @@ func (s Story) mermaid(p *text.Printer) {
 				p.Line("    p%d->>shared: %s", m.track.process, caption)
 			}
 		}
-		if id == s.scene.window.to {
+		if id == s.scene.shading.to {
 			p.Line("    end")
 		}
 	}

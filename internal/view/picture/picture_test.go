@@ -170,7 +170,7 @@ func checkMermaid(t *testing.T, markdown string) (decoded string) {
 			}
 		}
 		if frames != "rectend" {
-			t.Errorf("the window is not one frame:\n%s", block[1])
+			t.Errorf("the shading is not one frame:\n%s", block[1])
 		}
 		decoded += entity.ReplaceAllStringFunc(block[1], func(code string) string {
 			n, _ := strconv.Atoi(strings.Trim(code, "#;"))
@@ -233,7 +233,7 @@ func TestTheShadingSaysWhatItIs(t *testing.T) {
 		if len(in.Stories) != 1 || in.Stories[0].Finding.Kind != kind {
 			t.Fatalf("%s: the findings are %v", kind, in.Findings)
 		}
-		if from, to, label := in.Stories[0].Window(); label != c.label || in.Graph.Name(from) != c.from || in.Graph.Name(to) != c.to {
+		if from, to, label := in.Stories[0].Shading(); label != c.label || in.Graph.Name(from) != c.from || in.Graph.Name(to) != c.to {
 			t.Errorf("%s: %q from %s to %s", kind, label, in.Graph.Name(from), in.Graph.Name(to))
 		}
 		if _, content := parse(t, in.Stories[0].Picture("a")); strings.Contains(content, both) {

@@ -11,11 +11,11 @@ import (
 // A scene is the little of a run that shows one race: the requests that raced,
 // those that led to them, and the messages among them.
 type scene struct {
-	graph  *diagram.Graph
-	tracks []*track
-	arrows []arrow
-	marks  []mark
-	window window
+	graph   *diagram.Graph
+	tracks  []*track
+	arrows  []arrow
+	marks   []mark
+	shading shading
 	// points are the events that are drawn, from left to right.
 	points []diagram.ID
 	// beyond says that the parties have callers or calls that are not drawn.
@@ -55,8 +55,8 @@ func newScene(g *diagram.Graph, e analysis.Explanation) *scene {
 		start := g.Find(step.Event.ID)
 		s.marks = append(s.marks, mark{step, s.join(start, step.Party), start, g.Find(step.End)})
 	}
-	s.window = findWindow(s, e.Finding)
-	s.window.order(func(id diagram.ID) int { return int(g.Rank[id]) })
+	s.shading = findShading(s, e.Finding)
+	s.shading.order(func(id diagram.ID) int { return int(g.Rank[id]) })
 	for _, party := range []string{"A", "B"} {
 		own := slices.DeleteFunc(slices.Clone(s.marks), func(m mark) bool { return m.Party != party || !m.Racing })
 		if len(own) > 0 {
@@ -145,7 +145,7 @@ func (s *scene) addCallers(id diagram.ID, party string) {
 	}
 }
 
-// addCalls adds the calls that a request waited for inside the window, since they widen it.
+// addCalls adds the calls that a request waited for inside the shading, since they widen it.
 func (s *scene) addCalls(t *track, party string) {
 	if t.from == diagram.None || t.to == diagram.None {
 		return
@@ -155,7 +155,7 @@ func (s *scene) addCalls(t *track, party string) {
 		if e.Kind.Name != "reply" || !e.Message || s.trackOf(e.To) != t || s.trackOf(e.From) != nil {
 			continue
 		}
-		if added == mostCalls || rank[e.To] < rank[s.window.from] || rank[e.To] > rank[s.window.to] {
+		if added == mostCalls || rank[e.To] < rank[s.shading.from] || rank[e.To] > rank[s.shading.to] {
 			s.beyond = true
 			continue
 		}
@@ -236,7 +236,7 @@ func (s *scene) arrange() {
 	slices.SortStableFunc(s.tracks, func(a, b *track) int {
 		return cmp.Or(cmp.Compare(appears(a), appears(b)), cmp.Compare(a.from, b.from))
 	})
-	s.window.order(func(id diagram.ID) int { return slices.Index(s.points, id) })
+	s.shading.order(func(id diagram.ID) int { return slices.Index(s.points, id) })
 }
 
 // nextPoint returns the first point that no other should precede. The orders

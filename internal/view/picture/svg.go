@@ -75,8 +75,8 @@ func (s Story) draw(reference string, alone bool) string {
 		c.text("plain", margin, margin+18+(i+1)*lineHeight, line)
 	}
 	c.add(`<g transform="translate(0 %d)">`, top)
-	c.drawLanes()
-	c.drawWindow()
+	c.drawBands()
+	c.drawShading()
 	c.drawTracks()
 	c.drawMarks()
 	for i, line := range foot {
@@ -99,17 +99,17 @@ func (c *canvas) notes(reference string, alone bool) []string {
 	if c.scene.beyond {
 		key += " Other calls of these requests are not drawn."
 	}
-	notes := []string{key, c.doubts()}
+	notes := []string{key, c.unprovedOrder()}
 	if alone {
 		notes = append(notes, c.Caveats()...)
 	}
 	return notes
 }
 
-func (c *canvas) drawLanes() {
-	for _, l := range c.lanes {
-		c.add(`<rect class="lane" x="4" y="%d" width="%d" height="%d" rx="6"/>`, l.top, c.width-8, l.bottom-l.top-4)
-		c.text("name", margin, l.top+18, l.name)
+func (c *canvas) drawBands() {
+	for _, b := range c.bands {
+		c.add(`<rect class="band" x="4" y="%d" width="%d" height="%d" rx="6"/>`, b.top, c.width-8, b.bottom-b.top-4)
+		c.text("name", margin, b.top+18, b.name)
 	}
 	example, y := c.Finding.Example, c.storeTop+storeLine
 	c.add(`<rect class="store" x="4" y="%d" width="%d" height="%d" rx="6"/>`, c.storeTop, c.width-8, storeHeight-4)
@@ -122,13 +122,13 @@ func (c *canvas) drawLanes() {
 	c.add(`<path class="value" d="M%d %dH%d"/>`, c.gutter, y, c.width-margin)
 }
 
-func (c *canvas) drawWindow() {
-	w := c.scene.window
-	left, right, bottom := c.x[w.from], max(c.x[w.to], c.x[w.from]+pointGap), c.storeTop+storeLine
-	c.add(`<rect class="window" x="%d" y="%d" width="%d" height="%d"/>`, left, laneHead-4, right-left, bottom-laneHead+4)
-	c.add(`<path class="window-edge" d="M%d %dV%dH%dV%[2]d"/>`, left, bottom, laneHead-4, right)
-	half := boldWidth(w.label)/2 + margin
-	c.text("window-label", max(half, min((left+right)/2, c.width-half)), laneHead-11, w.label)
+func (c *canvas) drawShading() {
+	sh := c.scene.shading
+	left, right, bottom := c.x[sh.from], max(c.x[sh.to], c.x[sh.from]+pointGap), c.storeTop+storeLine
+	c.add(`<rect class="shading" x="%d" y="%d" width="%d" height="%d"/>`, left, bandHead-4, right-left, bottom-bandHead+4)
+	c.add(`<path class="shading-edge" d="M%d %dV%dH%dV%[2]d"/>`, left, bottom, bandHead-4, right)
+	half := boldWidth(sh.label)/2 + margin
+	c.text("shading-label", max(half, min((left+right)/2, c.width-half)), bandHead-11, sh.label)
 }
 
 // partyClass gives the class of a party's colour.

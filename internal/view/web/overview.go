@@ -14,7 +14,7 @@ import (
 	"github.com/causal/causal/internal/view/text"
 )
 
-// overview is all that the page needs but the windows. assets/types.js mirrors it.
+// overview is all that the page needs but the excerpts. assets/types.js mirrors it.
 type overview struct {
 	Preface   []string          `json:"preface"`
 	LeftOut   string            `json:"leftOut"`
@@ -34,21 +34,21 @@ type overview struct {
 }
 
 type finding struct {
-	ID         string          `json:"id"`
-	Certainty  string          `json:"certainty"`
-	Kind       string          `json:"kind"`
-	Pattern    string          `json:"pattern"`
-	Title      string          `json:"title"`
-	Operations [2]string       `json:"operations"`
-	Headline   string          `json:"headline"`
-	Caveats    []string        `json:"caveats"`
-	Parties    []picture.Party `json:"parties"`
-	Reach      string          `json:"reach"`
-	Steps      []step          `json:"steps"`
-	Window     [2]diagram.ID   `json:"window"`
-	WindowName string          `json:"windowName"`
-	Fixes      []string        `json:"fixes"`
-	Picture    string          `json:"picture"`
+	ID          string          `json:"id"`
+	Certainty   string          `json:"certainty"`
+	Kind        string          `json:"kind"`
+	Pattern     string          `json:"pattern"`
+	Title       string          `json:"title"`
+	Operations  [2]string       `json:"operations"`
+	Headline    string          `json:"headline"`
+	Caveats     []string        `json:"caveats"`
+	Parties     []picture.Party `json:"parties"`
+	Reach       string          `json:"reach"`
+	Steps       []step          `json:"steps"`
+	Shading     [2]diagram.ID   `json:"shading"`
+	ShadingName string          `json:"shadingName"`
+	Fixes       []string        `json:"fixes"`
+	Picture     string          `json:"picture"`
 }
 
 type step struct {
@@ -121,7 +121,7 @@ func newFinding(in *picture.Incident, story picture.Story) finding {
 		Operations: f.Operations, Caveats: story.Caveats(),
 		Parties: story.Parties(), Reach: text.Reach(f), Fixes: story.Fixes, Picture: story.Picture(in.Clocks.Reference),
 	}
-	told.Window[0], told.Window[1], told.WindowName = story.Window()
+	told.Shading[0], told.Shading[1], told.ShadingName = story.Shading()
 	for _, s := range story.Steps {
 		when := ""
 		if s.Event.At.Time != analysis.NoTime {
@@ -167,7 +167,7 @@ func spelled(state map[string]any) map[string]any {
 // centres are the stretches of the run that matter most, the worst first.
 func (o *overview) centres(g *diagram.Graph) (centres []diagram.Part) {
 	for _, f := range o.Findings {
-		events := slices.Clone(f.Window[:])
+		events := slices.Clone(f.Shading[:])
 		for _, s := range f.Steps {
 			events = append(events, g.Find(s.Event))
 		}

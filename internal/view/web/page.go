@@ -32,7 +32,7 @@ type page struct {
 	// Modules is an import map, which html/template does not take for a script. As JSON it holds no "<".
 	Modules  template.HTML
 	Overview *overview
-	Windows  []*diagram.Window
+	Excerpts []*diagram.Excerpt
 }
 
 // Write writes the page as one file. It holds at most mostEvents events, or all
@@ -46,7 +46,7 @@ func Write(w io.Writer, in *picture.Incident, mostEvents int) (leftOut string, e
 	parts, held := g.Shown().Neighbourhoods(centres, mostEvents), 0
 	p := page{Overview: o, Start: `import "causal/main.js";`}
 	for _, part := range parts {
-		p.Windows, held = append(p.Windows, g.Window(part)), held+part.Len()
+		p.Excerpts, held = append(p.Excerpts, g.Excerpt(part)), held+part.Len()
 	}
 	if o.setParts(g, parts); held < len(g.Events) {
 		where := "the period that the filters show"

@@ -55,7 +55,7 @@ func newServer(site Site, partSize int32) *server {
 	})
 	s.routes.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	s.routes.HandleFunc("GET /api/overview", s.overview)
-	s.routes.HandleFunc("GET /api/window", s.aboutPart(func(g *diagram.Graph, part diagram.Part, _ url.Values) any { return g.Window(part) }))
+	s.routes.HandleFunc("GET /api/excerpt", s.aboutPart(func(g *diagram.Graph, part diagram.Part, _ url.Values) any { return g.Excerpt(part) }))
 	s.routes.HandleFunc("GET /api/find", s.aboutPart(find))
 	return s
 }

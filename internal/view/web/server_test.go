@@ -128,13 +128,13 @@ func TestAPageKeepsItsAnalysisWhileTheDatabaseGrows(t *testing.T) {
 	if second := get[outline](f, "/api/overview"); len(first.Processes) != 3 || len(second.Processes) != 6 {
 		t.Errorf("%d processes, and then %d", len(first.Processes), len(second.Processes))
 	}
-	window := "/api/window?part=0&revision=" + first.Revision
-	if old := get[diagram.Window](f, window); len(old.Events.Process) != 15 {
+	excerpt := "/api/excerpt?part=0&revision=" + first.Revision
+	if old := get[diagram.Excerpt](f, excerpt); len(old.Events.Process) != 15 {
 		t.Errorf("the first page now gets %d events", len(old.Events.Process))
 	}
 	f.ingest("oversold.jsonl")
 	get[outline](f, "/api/overview")
-	if response := f.ask("localhost", window); response.Code != http.StatusGone {
+	if response := f.ask("localhost", excerpt); response.Code != http.StatusGone {
 		t.Errorf("a dropped analysis: %d %s", response.Code, response.Body)
 	}
 }
@@ -146,11 +146,11 @@ func TestPartsAreFetchedAndSearched(t *testing.T) {
 	if len(o.Parts) != 6 || !strings.Contains(o.LeftOut, "40 of 126 events") {
 		t.Fatalf("%v: %s", o.Parts, o.LeftOut)
 	}
-	if last := get[diagram.Window](f, "/api/window?part=5&revision="+o.Revision); len(last.Events.Process) != 26 || last.High[0] != o.Processes[0].Count {
+	if last := get[diagram.Excerpt](f, "/api/excerpt?part=5&revision="+o.Revision); len(last.Events.Process) != 26 || last.High[0] != o.Processes[0].Count {
 		t.Errorf("the last part has %d events, up to %v", len(last.Events.Process), last.High)
 	}
 	for _, part := range []string{"6", "-1", "x", ""} {
-		if got := f.ask("localhost", "/api/window?part="+part+"&revision="+o.Revision).Code; got != http.StatusNotFound {
+		if got := f.ask("localhost", "/api/excerpt?part="+part+"&revision="+o.Revision).Code; got != http.StatusNotFound {
 			t.Errorf("part %q: status %d", part, got)
 		}
 	}

@@ -4,7 +4,7 @@ import { byId, fill, list, make, table } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { showFinding } from "./finding.js";
 import { Run } from "./run.js";
-import { loadOverview, loadWindow, partOf } from "./source.js";
+import { loadOverview, loadExcerpt, partOf } from "./source.js";
 import { candidateView } from "./toolbar.js";
 import { Address } from "./view.js";
 
@@ -16,7 +16,7 @@ export class App {
   /** @type {Explorer | undefined} */
   explorer;
   /** @type {{part: number, run?: Run} | undefined} the part that was last asked for */
-  #window;
+  #excerpt;
 
   /** @param {Overview} overview */
   constructor(overview) {
@@ -58,17 +58,17 @@ export class App {
   #showRun() {
     const { overview, address } = this;
     const part = overview.parts[Number(address.view.part)] ? Number(address.view.part) : 0;
-    if (this.#window?.part !== part) {
-      const asked = (this.#window = { part, run: /** @type {Run | undefined} */ (undefined) });
-      loadWindow(overview, part).then((data) => {
+    if (this.#excerpt?.part !== part) {
+      const asked = (this.#excerpt = { part, run: /** @type {Run | undefined} */ (undefined) });
+      loadExcerpt(overview, part).then((data) => {
         asked.run = new Run(overview.processes, data);
         this.show();
       }, (error) => {
-        this.#window = undefined;
+        this.#excerpt = undefined;
         notify(error.message);
       });
     }
-    const { run } = this.#window;
+    const { run } = this.#excerpt;
     if (!run) return notify("Loading…");
     this.explorer ??= new Explorer(overview, address, run, part);
     this.explorer.show(run, part);

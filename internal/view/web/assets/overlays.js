@@ -12,20 +12,20 @@ import { axisHeight } from "./frame.js";
 const hasLane = ({ layout }, event) => event >= 0 && layout.laneOf[layout.run.process[event]] >= 0;
 
 /**
- * The ends of the vulnerable window, if it can be shown. It is a stretch of real time, so logical time shows none.
+ * The ends of the shaded stretch, if it can be shown. It is a stretch of real time, so logical time shows none.
  * @param {Frame} frame
  * @param {Picture} picture
  */
-function windowXs(frame, { finding }) {
+function shadingXs(frame, { finding }) {
   const { run, byTime } = frame.layout;
-  const ends = finding?.window.map((id) => run.byId(id));
+  const ends = finding?.shading.map((id) => run.byId(id));
   if (!ends || ends.includes(-1) || (!byTime && run.timed)) return [];
   return ends.map((event) => Math.max(-1, Math.min(frame.x(event), frame.width + 1)));
 }
 
 /** @type {Overlay} */
-export const paintWindow = (brush, frame, picture) => {
-  const [left, right] = windowXs(frame, picture);
+export const paintShading = (brush, frame, picture) => {
+  const [left, right] = shadingXs(frame, picture);
   if (left === undefined) return;
   brush.use("bad", { alpha: 0.1 }).fillRect(left, 0, right - left, frame.height);
   brush.use("bad", { dash: [3, 3] });
@@ -38,10 +38,10 @@ export const paintWindow = (brush, frame, picture) => {
  */
 export const paintRace = (brush, frame, picture) => {
   const { finding, steps } = picture;
-  const [left, right] = windowXs(frame, picture).map((x) => Math.max(x, frame.left));
+  const [left, right] = shadingXs(frame, picture).map((x) => Math.max(x, frame.left));
   if (finding && right - left > 130) {
     brush.use("bad", { bold: true });
-    brush.label(finding.windowName, left + 6, frame.height - 8);
+    brush.label(finding.shadingName, left + 6, frame.height - 8);
   }
   steps.forEach((event, i) => {
     if (event < 0 || !frame.layout.shown[event]) return;

@@ -3,7 +3,7 @@
 import { number, timeOfDay } from "./format.js";
 import { axisHeight } from "./frame.js";
 import { relation } from "./order.js";
-import { paintCut, paintRace, paintSelection, paintWindow } from "./overlays.js";
+import { paintCut, paintRace, paintSelection, paintShading } from "./overlays.js";
 
 /** @import { Brush, Glyph } from "./brush.js" */
 /** @import { Picture } from "./explorer.js" */
@@ -21,7 +21,7 @@ export function paint(brush, frame, picture) {
   brush.use("paper").fillRect(0, 0, width, height);
   brush.use("lane");
   for (const lane of lanes) brush.context.fillRect(0, frame.laneTop(lane) + 1, width, frame.laneHeight - 2);
-  paintWindow(brush, frame, picture);
+  paintShading(brush, frame, picture);
   const stride = paintArrows(brush, frame);
   for (const lane of lanes) paintLane(brush, frame, picture, lane);
   paintSelection(brush, frame, picture);
@@ -161,15 +161,15 @@ function paintErrors(brush, frame, events, y) {
   const { at, error } = frame.layout.run.data.events;
   const free = Array(Math.max(1, Math.floor((frame.laneHeight * 0.34 - 8) / 5))).fill(-Infinity);
   for (const event of events) {
-    const [time, doubt] = [at[event], error[event]];
-    const half = doubt === null ? frame.width : Math.abs(doubt) * frame.scale;
+    const [time, margin] = [at[event], error[event]];
+    const half = margin === null ? frame.width : Math.abs(margin) * frame.scale;
     if (time === null || half < 2) continue;
     const x = frame.pixel(time);
     const row = free.findIndex((end) => end < x - half - 3);
     if (row < 0) continue;
     free[row] = x + half;
     const level = y + 10.5 + 5 * row;
-    const c = brush.use("dim", { dash: doubt === null || doubt < 0 ? [2, 2] : [] });
+    const c = brush.use("dim", { dash: margin === null || margin < 0 ? [2, 2] : [] });
     brush.line(x - half, level, x + half, level);
     for (const end of [x - half, x + half]) c.fillRect(Math.round(end), level - 2.5, 1, 5);
     c.fillRect(Math.round(x), y + 4, 1, level - y - 4);

@@ -2,7 +2,7 @@
 
 import { clockError, timeOfDay } from "./format.js";
 
-/** @import { Access, Frontier, Kind, Process, WindowData } from "./types.js" */
+/** @import { Access, Frontier, Kind, Process, ExcerptData } from "./types.js" */
 
 /**
  * An edge between processes. An end outside the part is event -1.
@@ -38,7 +38,7 @@ function labelsOf(processes) {
 export class Run {
   /**
    * @param {Process[]} processes
-   * @param {WindowData} data
+   * @param {ExcerptData} data
    */
   constructor(processes, data) {
     this.processes = processes;

@@ -3,7 +3,7 @@
 import { Run } from "./run.js";
 import { matcher } from "./search.js";
 
-/** @import { Overview, WindowData } from "./types.js" */
+/** @import { Overview, ExcerptData } from "./types.js" */
 
 /**
  * @param {string} id of the element that holds it in a file
@@ -27,10 +27,10 @@ export async function loadOverview() {
 /**
  * @param {Overview} overview
  * @param {number} part
- * @returns {Promise<WindowData>}
+ * @returns {Promise<ExcerptData>}
  */
-export function loadWindow({ revision }, part) {
-  return load(`window-${part}`, `api/window?${new URLSearchParams({ revision, part: String(part) })}`);
+export function loadExcerpt({ revision }, part) {
+  return load(`excerpt-${part}`, `api/excerpt?${new URLSearchParams({ revision, part: String(part) })}`);
 }
 
 /**
@@ -45,7 +45,7 @@ export async function findBeyond(overview, after, text) {
   if (revision) return load("", `api/find?${new URLSearchParams({ revision, part: String(after), text })}`);
   for (let step = 1; step < parts.length; step++) {
     const part = (after + step) % parts.length;
-    const run = new Run(processes, await loadWindow(overview, part));
+    const run = new Run(processes, await loadExcerpt(overview, part));
     const event = matcher(run, text).indexOf(1);
     if (event >= 0) return { event: run.name(event), rank: parts[part].from + event };
   }

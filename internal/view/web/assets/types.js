@@ -1,4 +1,4 @@
-// The data that the Go side sends: overview.go and analysis/diagram/window.go. An empty list may come as null.
+// The data that the Go side sends: overview.go and analysis/diagram/excerpt.go. An empty list may come as null.
 
 /**
  * @typedef {object} Overview
@@ -32,8 +32,8 @@
  * @property {{name: string, request: string, process: string, where: string}[]} parties
  * @property {string} reach
  * @property {Step[]} steps
- * @property {[number, number]} window ids of its first and last event
- * @property {string} windowName
+ * @property {[number, number]} shading ids of its first and last event
+ * @property {string} shadingName
  * @property {string[] | null} fixes
  * @property {string} picture
  */
@@ -61,7 +61,7 @@
 
 /**
  * Events are named by ids, which count through the whole run, process by process. -1 is none.
- * @typedef {object} WindowData
+ * @typedef {object} ExcerptData
  * @property {number[]} low
  * @property {number[]} high
  * @property {string[]} strings

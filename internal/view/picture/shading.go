@@ -8,8 +8,8 @@ import (
 	"github.com/causal/causal/analysis/diagram"
 )
 
-// A window is the stretch that a picture shades: mostly that in which another request could do harm.
-type window struct {
+// A shading is the stretch that a picture shades: mostly that in which another request could do harm.
+type shading struct {
 	// from and to are the first and last of the events.
 	from, to diagram.ID
 	events   []diagram.ID
@@ -18,22 +18,22 @@ type window struct {
 
 const vulnerable = "vulnerable window: "
 
-// findWindow says what the stretch is and never that the harm was done: that is for the finding to say.
-func findWindow(s *scene, f analysis.Finding) window {
+// findShading says what the stretch is and never that the harm was done: that is for the finding to say.
+func findShading(s *scene, f analysis.Finding) shading {
 	pick := func(keep func(mark) bool) []mark {
 		return slices.DeleteFunc(slices.Clone(s.marks), func(m mark) bool { return !keep(m) })
 	}
-	over := func(marks []mark, label string) window {
+	over := func(marks []mark, label string) shading {
 		if len(marks) == 0 {
 			marks, label = s.marks, "the steps of this finding"
 		}
-		w := window{label: label}
+		sh := shading{label: label}
 		for _, m := range marks {
-			if w.events = append(w.events, m.start); m.end != diagram.None {
-				w.events = append(w.events, m.end)
+			if sh.events = append(sh.events, m.start); m.end != diagram.None {
+				sh.events = append(sh.events, m.end)
 			}
 		}
-		return w
+		return sh
 	}
 	racing := pick(func(m mark) bool { return m.Racing })
 	ofA := pick(func(m mark) bool { return m.Party == "A" && (m.Racing || m.Action == "send") })
@@ -54,7 +54,7 @@ func findWindow(s *scene, f analysis.Finding) window {
 		acquires := pick(func(m mark) bool { return m.Action == "acquire" })
 		releases := pick(func(m mark) bool { return m.Action == "release" && m.Racing })
 		if len(acquires) == 2 && len(releases) == 2 && acquires[1].Number < releases[0].Number {
-			return window{events: []diagram.ID{acquires[1].start, releases[0].start}, label: vulnerable + "both have acquired, neither has released"}
+			return shading{events: []diagram.ID{acquires[1].start, releases[0].start}, label: vulnerable + "both have acquired, neither has released"}
 		}
 		return over(racing, vulnerable+"the two holds")
 	case "lock-order":
@@ -67,8 +67,8 @@ func findWindow(s *scene, f analysis.Finding) window {
 	return over(nil, "")
 }
 
-// order finds the window's ends, given each event's place.
-func (w *window) order(place func(diagram.ID) int) {
+// order finds the shading's ends, given each event's place.
+func (sh *shading) order(place func(diagram.ID) int) {
 	byPlace := func(a, b diagram.ID) int { return cmp.Compare(place(a), place(b)) }
-	w.from, w.to = slices.MinFunc(w.events, byPlace), slices.MaxFunc(w.events, byPlace)
+	sh.from, sh.to = slices.MinFunc(sh.events, byPlace), slices.MaxFunc(sh.events, byPlace)
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// Window is a part of a run as the page reads it: its events, and whatever
+// Excerpt is a part of a run as the page reads it: its events, and whatever
 // begins before it and is still open, held, set or in flight inside it. Texts
 // are places in Strings, where 0 is the empty text.
-type Window struct {
+type Excerpt struct {
 	// Low and High are the consistent cuts before and after it.
 	Low     []int32  `json:"low"`
 	High    []int32  `json:"high"`
@@ -69,37 +69,37 @@ type edgeColumns struct {
 	Name []int32 `json:"name"`
 }
 
-// LongestText is how many characters of a name, message or value a window keeps.
+// LongestText is how many characters of a name, message or value an excerpt keeps.
 const LongestText = 1000
 
-// Window gathers a part.
-func (g *Graph) Window(part Part) *Window {
-	w := &Window{Low: make([]int32, len(g.Processes)), Strings: []string{""}, places: map[string]int32{"": 0}}
+// Excerpt gathers a part.
+func (g *Graph) Excerpt(part Part) *Excerpt {
+	x := &Excerpt{Low: make([]int32, len(g.Processes)), Strings: []string{""}, places: map[string]int32{"": 0}}
 	for _, id := range g.Order[:part.From] {
-		w.Low[g.Events[id].Process]++
+		x.Low[g.Events[id].Process]++
 	}
-	w.High, w.Events = slices.Clone(w.Low), newEventColumns(part.Len())
+	x.High, x.Events = slices.Clone(x.Low), newEventColumns(part.Len())
 	if first, _ := g.Period(part); first != event.NoTime {
-		w.Origin = first / 1e9
+		x.Origin = first / 1e9
 	}
 	for _, id := range g.Order[part.From:part.To] {
-		w.High[g.Events[id].Process]++
-		w.addEvent(g.Events[id], g.Describe(id))
+		x.High[g.Events[id].Process]++
+		x.addEvent(g.Events[id], g.Describe(id))
 	}
 	inside := func(id ID) bool { return id != None && part.From <= g.Rank[id] && g.Rank[id] < part.To }
 	meets := func(from, to ID) bool { return g.Rank[from] < part.To && (to == None || g.Rank[to] >= part.From) }
 	for _, s := range g.Spans {
 		if meets(s.Start, s.End) {
-			w.addSpan(s, g.Describe(s.Start).Name)
+			x.addSpan(s, g.Describe(s.Start).Name)
 		}
 	}
 	for _, e := range g.Edges {
 		if meets(e.From, e.To) {
-			w.addEdge(g, e)
+			x.addEdge(g, e)
 		}
 	}
-	w.Holds = slices.DeleteFunc(slices.Clone(g.Holds), func(h Hold) bool { return !meets(h.From, h.To) })
-	w.Accesses = slices.DeleteFunc(slices.Clone(g.Accesses), func(a Access) bool { return !inside(a.Start) && !inside(a.End) })
+	x.Holds = slices.DeleteFunc(slices.Clone(g.Holds), func(h Hold) bool { return !meets(h.From, h.To) })
+	x.Accesses = slices.DeleteFunc(slices.Clone(g.Accesses), func(a Access) bool { return !inside(a.Start) && !inside(a.End) })
 	for _, v := range g.Variables {
 		kept := Variable{Name: v.Name}
 		for i, setting := range v.Settings {
@@ -112,20 +112,20 @@ func (g *Graph) Window(part Part) *Window {
 			}
 		}
 		if kept.Settings != nil {
-			w.Variables = append(w.Variables, kept)
+			x.Variables = append(x.Variables, kept)
 		}
 	}
-	return w
+	return x
 }
 
-func (w *Window) addEvent(e Event, d Detail) {
-	var at, doubt *int64
+func (x *Excerpt) addEvent(e Event, d Detail) {
+	var at, margin *int64
 	if e.At != event.NoTime {
-		at = new(e.At - w.Origin*1e9)
+		at = new(e.At - x.Origin*1e9)
 	}
 	if d.Error != nil {
-		if doubt = new(int64(*d.Error)); d.Assumed {
-			*doubt = -*doubt
+		if margin = new(int64(*d.Error)); d.Assumed {
+			*margin = -*margin
 		}
 	}
 	file := strings.TrimRight(d.Source, "0123456789")
@@ -133,38 +133,38 @@ func (w *Window) addEvent(e Event, d Detail) {
 	if err != nil || d.Source[len(file)] == '0' {
 		file, line = d.Source, 0
 	}
-	c := &w.Events
-	c.Process, c.Lamport, c.Type = append(c.Process, e.Process), append(c.Lamport, e.Lamport), append(c.Type, w.text(d.Type))
-	c.Name = append(c.Name, w.text(d.label()))
-	c.Trace, c.Span = append(c.Trace, w.text(d.Trace)), append(c.Span, w.text(d.Span))
-	c.File, c.Line, c.At, c.Error = append(c.File, w.text(file)), append(c.Line, int(line)), append(c.At, at), append(c.Error, doubt)
+	c := &x.Events
+	c.Process, c.Lamport, c.Type = append(c.Process, e.Process), append(c.Lamport, e.Lamport), append(c.Type, x.text(d.Type))
+	c.Name = append(c.Name, x.text(d.label()))
+	c.Trace, c.Span = append(c.Trace, x.text(d.Trace)), append(c.Span, x.text(d.Span))
+	c.File, c.Line, c.At, c.Error = append(c.File, x.text(file)), append(c.Line, int(line)), append(c.At, at), append(c.Error, margin)
 }
 
-func (w *Window) addSpan(s Span, name string) {
-	c := &w.Spans
-	c.Start, c.End, c.Name = append(c.Start, s.Start), append(c.End, s.End), append(c.Name, w.text(name))
+func (x *Excerpt) addSpan(s Span, name string) {
+	c := &x.Spans
+	c.Start, c.End, c.Name = append(c.Start, s.Start), append(c.End, s.End), append(c.Name, x.text(name))
 	if s.Failed && s.End != None {
 		c.Failed = append(c.Failed, s.End)
 	}
 }
 
-func (w *Window) addEdge(g *Graph, e Edge) {
-	kind, name := slices.Index(w.Kinds, e.Kind), int32(None)
+func (x *Excerpt) addEdge(g *Graph, e Edge) {
+	kind, name := slices.Index(x.Kinds, e.Kind), int32(None)
 	if kind < 0 {
-		kind, w.Kinds = len(w.Kinds), append(w.Kinds, e.Kind)
+		kind, x.Kinds = len(x.Kinds), append(x.Kinds, e.Kind)
 	}
 	if e.Message {
-		name = w.text(g.Describe(e.From).Name)
+		name = x.text(g.Describe(e.From).Name)
 	}
-	c := &w.Edges
+	c := &x.Edges
 	c.From, c.To, c.Kind, c.Name = append(c.From, e.From), append(c.To, e.To), append(c.Kind, kind), append(c.Name, name)
 }
 
-func (w *Window) text(text string) int32 {
-	place, known := w.places[text]
+func (x *Excerpt) text(text string) int32 {
+	place, known := x.places[text]
 	if !known {
-		place = int32(len(w.Strings))
-		w.places[text], w.Strings = place, append(w.Strings, shorten(text))
+		place = int32(len(x.Strings))
+		x.places[text], x.Strings = place, append(x.Strings, shorten(text))
 	}
 	return place
 }
