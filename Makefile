@@ -1,4 +1,4 @@
-.PHONY: build install test race lint fmt bench scale ci clean help
+.PHONY: build install test race lint fmt bench scale lab ci clean help
 
 build: ## build bin/causal
 	go build -o bin/causal ./cmd/causal
@@ -23,6 +23,9 @@ bench: ## run the benchmarks, one package at a time
 
 scale: ## time the command on large generated dumps, beside the Collector's decoders
 	go run ./internal/rig/bench
+
+lab: ## measure accuracy on real PostgreSQL and Redis
+	CAUSAL_REQUIRE_STORES=1 go test -count=1 ./internal/rig/lab -run TestAccuracy -v
 
 ci: ## run everything that CI runs
 	.ci/run

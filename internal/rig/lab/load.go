@@ -1,0 +1,158 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	episodesAtOnce = 3
+	maxClients     = 6
+	maxRequests    = 8 // of a client
+	maxRows        = 4
+)
+
+// paces are the mean lengths of a think time, or of a client's pause.
+var paces = []time.Duration{0, 200 * time.Microsecond, time.Millisecond, 3 * time.Millisecond}
+
+// An order is the body of a request.
+type order struct {
+	ID     int
+	Client int
+	Seed   uint64
+	Pace   time.Duration
+}
+
+// A visit is one request of a client.
+type visit struct {
+	pause   time.Duration
+	replica int
+	path    string
+	order   order
+}
+
+// An episode is a few clients of one workload on a few new rows. How many there
+// are of each, and their pace, spread the contention from none to a pile-up.
+type episode struct {
+	workload *workload
+	ids      []int
+	clients  [][]visit
+}
+
+func codeOf(id int) string { return fmt.Sprint("SAVE", id) }
+func ownerOf(id int) int   { return id / 2 }
+
+// delay is none for a quarter of the draws, and otherwise exponential.
+func delay(random *rand.Rand, pace time.Duration) time.Duration {
+	if random.IntN(4) == 0 {
+		return 0
+	}
+	return time.Duration(min(random.ExpFloat64(), 4) * float64(pace))
+}
+
+func planEpisode(random *rand.Rand, w *workload, firstID int) episode {
+	e := episode{workload: w, clients: make([][]visit, 2+random.IntN(maxClients-1))}
+	if w.clients > 0 {
+		e.clients = e.clients[:w.clients]
+	}
+	for i := range 1 + random.IntN(maxRows) {
+		e.ids = append(e.ids, firstID+i)
+	}
+	thinking, pausing := paces[random.IntN(len(paces))], paces[random.IntN(len(paces))]
+	for client := range e.clients {
+		for range 1 + random.IntN(maxRequests) {
+			id := e.ids[random.IntN(len(e.ids))]
+			values := strings.NewReplacer("{id}", strconv.Itoa(id), "{code}", codeOf(id), "{owner_id}", strconv.Itoa(ownerOf(id)))
+			e.clients[client] = append(e.clients[client], visit{
+				pause:   delay(random, pausing),
+				replica: random.IntN(replicaCount),
+				path:    values.Replace(w.routes[client%len(w.routes)].path),
+				order:   order{ID: id, Client: client, Seed: random.Uint64(), Pace: thinking},
+			})
+		}
+	}
+	return e
+}
+
+// drive plays rounds of one episode for each workload, until enough requests were contended.
+func drive(ctx context.Context, app *application, running map[string]store, seed uint64, contended int) error {
+	random := rand.New(rand.NewPCG(seed, 0))
+	transport := &http.Transport{MaxIdleConnsPerHost: episodesAtOnce * maxClients}
+	defer transport.CloseIdleConnections()
+	client := &http.Client{Transport: transport, Timeout: time.Minute}
+
+	for firstID := 100; countContended(app.served()) < contended; firstID += maxRows {
+		round := make(chan episode, len(workloads))
+		for _, i := range random.Perm(len(workloads)) {
+			round <- planEpisode(random, workloads[i], firstID)
+		}
+		close(round)
+		err := inParallel(episodesAtOnce, func(int) error {
+			for e := range round {
+				if err := e.play(ctx, client, app, running[e.workload.store]); err != nil {
+					return fmt.Errorf("%s: %w", e.workload.name, err)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e episode) play(ctx context.Context, client *http.Client, app *application, s store) error {
+	if err := s.insert(ctx, e.workload, e.ids); err != nil {
+		return err
+	}
+	return inParallel(len(e.clients), func(i int) error {
+		for _, v := range e.clients[i] {
+			time.Sleep(v.pause)
+			if err := post(ctx, client, app.replicas[v.replica].URL+v.path, v.order); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func post(ctx context.Context, client *http.Client, url string, o order) error {
+	body, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	reply, err := client.Do(out)
+	if err != nil {
+		return err
+	}
+	said, err := io.ReadAll(reply.Body)
+	if reply.StatusCode == statusUnplanned || reply.StatusCode == http.StatusNotFound {
+		err = fmt.Errorf("%s: %s", url, said)
+	}
+	return errors.Join(err, reply.Body.Close())
+}
+
+func inParallel(n int, work func(i int) error) error {
+	errs := make([]error, n)
+	var group sync.WaitGroup
+	for i := range n {
+		group.Go(func() { errs[i] = work(i) })
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}

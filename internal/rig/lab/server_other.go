@@ -1,0 +1,8 @@
+//go:build !linux
+
+package lab
+
+import "os/exec"
+
+// confine leaves the program to run as the present user.
+func confine(*exec.Cmd) error { return nil }
