@@ -79,14 +79,21 @@ func (b *builder) sharesClock(s, parent *Span) bool {
 
 // measureResolutions finds the coarsest power of ten that divides all of a
 // process's starts, all its ends, or all its log times. Starts are judged apart
-// because some tracers cut them to milliseconds and add an exact duration.
+// because some tracers cut them to milliseconds and add an exact duration. Where
+// most starts are whole milliseconds, a few precise ones say nothing of the rest.
 func (b *builder) measureResolutions() {
 	const unseen = 0
 	steps := make([][LogRecord + 1]int64, len(b.Processes))
+	wholeOverFine := make([]int, len(b.Processes))
 	for i := range b.Events {
 		e := &b.Events[i]
 		if e.Time == event.NoTime {
 			continue
+		}
+		if e.Type == SpanStart && e.Time%int64(time.Millisecond) == 0 {
+			wholeOverFine[e.Process]++
+		} else if e.Type == SpanStart {
+			wholeOverFine[e.Process]--
 		}
 		step := &steps[e.Process][e.Type]
 		if *step == unseen {
@@ -99,6 +106,9 @@ func (b *builder) measureResolutions() {
 		}
 	}
 	for i, step := range steps {
+		if wholeOverFine[i] > 0 {
+			step[SpanStart] = int64(time.Millisecond)
+		}
 		b.Processes[i].SpanResolution = max(1, step[SpanStart], step[SpanEnd])
 		if step[SpanStart] == unseen {
 			b.Processes[i].SpanResolution = max(1, step[SpanEnd], step[SpanPoint])

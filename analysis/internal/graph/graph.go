@@ -60,6 +60,8 @@ type Graph struct {
 // Process is one running instance with one clock.
 type Process struct {
 	Name, Service string
+	// Host names the machine that it runs on, or is "".
+	Host string
 	// Anonymous says that the data names no instance, so this may be several
 	// replicas with a clock each.
 	Anonymous bool

@@ -19,12 +19,13 @@ const (
 	HasMessageID                   // causal.send, causal.receive
 	HasState                       // causal.state.*, causal.snapshot
 	HasMessaging                   // messaging.*
-	HasStore                       // db.*, aws.s3.*
+	HasStore                       // db.*, aws.s3.*, aws.dynamodb.*, or a call to S3 or DynamoDB
 	HasSummary                     // causal.summary
+	HasGraphQL                     // graphql.operation.name
 )
 
 func marksOf(attrs event.Attrs) (marks Marks) {
-	for key := range attrs.All() {
+	for key, value := range attrs.All() {
 		switch {
 		case strings.HasPrefix(key, "causal."):
 			switch key {
@@ -43,8 +44,11 @@ func marksOf(attrs event.Attrs) (marks Marks) {
 					marks |= HasState
 				}
 			}
-		case strings.HasPrefix(key, "db."), strings.HasPrefix(key, "aws.s3."):
+		case strings.HasPrefix(key, "db."), strings.HasPrefix(key, "aws.s3."), strings.HasPrefix(key, "aws.dynamodb."),
+			key == "rpc.service" && (strings.EqualFold(value.Text, "S3") || value.Text == "Amazon S3" || strings.EqualFold(value.Text, "DynamoDB")):
 			marks |= HasStore
+		case key == "graphql.operation.name":
+			marks |= HasGraphQL
 		case strings.HasPrefix(key, "messaging."):
 			marks |= HasMessaging
 		}

@@ -33,6 +33,7 @@ type identity struct {
 type description struct {
 	identity
 	label   string // the instance as people know it
+	host    string
 	browser bool
 }
 
@@ -40,6 +41,10 @@ func describe(resource event.Attrs, processBy string) description {
 	d := description{
 		identity: identity{namespace: resource.Text("service.namespace"), service: resource.Text("service.name")},
 		browser:  resource.Text("telemetry.sdk.language") == "webjs" || resource.Text("browser.platform", "browser.language", "device.id") != "",
+	}
+	if name := resource.Text("host.name"); name != "localhost" {
+		// Machines made from one image may share either of the two, but hardly both.
+		d.host = strings.TrimSpace(name + " " + resource.Text("host.id"))
 	}
 	if d.service == "" {
 		d.file = strings.TrimSuffix(strings.TrimSuffix(resource.Text(keyFilePath, "log.file.name"), ".gz"), ".zst")
@@ -138,6 +143,8 @@ func (r *roster) number(entry *resourceEntry) ProcessIndex {
 		number = ProcessIndex(len(r.identities))
 		r.numbers[id] = number
 		r.identities = append(r.identities, entry.description)
+	} else if own := &r.identities[number]; own.host != entry.host {
+		own.host = ""
 	}
 	entry.number = number
 	return number
@@ -184,7 +191,7 @@ func (b *builder) listProcesses(r *roster) []ProcessIndex {
 		anonymous := d.instance == "" && d.file == ""
 		places[number] = ProcessIndex(place)
 		b.Processes = append(b.Processes, Process{
-			Name: names[number], Service: cmp.Or(d.service, names[number]), Anonymous: anonymous, Browser: d.browser,
+			Name: names[number], Service: cmp.Or(d.service, names[number]), Host: d.host, Anonymous: anonymous, Browser: d.browser,
 		})
 		if anonymous {
 			b.Warnings.Add("no-instance", 1, func() string {

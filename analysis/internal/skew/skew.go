@@ -54,8 +54,9 @@ type Clocks struct {
 	// standard is the clock taken to be right. It is the default Reference.
 	standard graph.ProcessIndex
 	// inverted says that some clocks provably disagree.
-	inverted bool
-	knotted  []sync.Once // for each process
+	inverted   bool
+	splitHosts map[string]bool
+	knotted    []sync.Once // for each process
 	// summarized counts the events of each process that has a summary.
 	summarized map[graph.ProcessIndex]int64
 }
@@ -65,6 +66,7 @@ func Measure(g *graph.Graph, options Options) *Clocks {
 	c := &Clocks{Reference: options.Reference, g: g, maxSkew: int64(options.MaxSkew), drift: newRate(options.MaxDrift)}
 	c.knotted = make([]sync.Once, len(g.Processes))
 	channels := c.gather()
+	c.splitHosts = findSplitHosts(g, channels)
 	c.separateSteps(channels)
 	c.standard = c.chooseStandard()
 	if c.Reference == graph.None {
@@ -90,8 +92,12 @@ func (c *Clocks) Between(a, b graph.ID) Interval {
 	apart, step := sub(to.time, from.time), max(c.g.Resolution(a), c.g.Resolution(b))
 	recorded := Interval{Min: apart, Max: apart}.widen(step - 1)
 	if from.clock.process != to.clock.process {
-		recorded = recorded.widen(c.drift.over(2 * step))
-		return recorded.minus(c.alongCalls(a, b, c.errorBetween(from, to, c.measureForOrder(from, to, recorded), true)))
+		widened := recorded.widen(c.drift.over(2 * step))
+		offset := c.alongCalls(a, b, c.errorBetween(from, to, c.measureForOrder(from, to, widened), true))
+		if c.shareClock(from.clock.process, to.clock.process) && !offset.beyond(0) {
+			return c.drift.stretch(recorded)
+		}
+		return widened.minus(offset)
 	}
 	if from.clock != to.clock {
 		return unbounded
@@ -101,6 +107,24 @@ func (c *Clocks) Between(a, b graph.ID) Interval {
 	}
 	limit := c.skewOver(from, to)
 	return recorded.widen(c.drift.over(2 * step)).minus(c.alongCalls(a, b, Interval{-limit, limit, true, true}))
+}
+
+// shareClock reports whether two processes name one host, and nothing shows that
+// its clock stepped or that its processes disagree.
+func (c *Clocks) shareClock(a, b graph.ProcessIndex) bool {
+	host := c.g.Processes[a].Host
+	return host != "" && host == c.g.Processes[b].Host && !c.splitHosts[host] && !c.stepped(a) && !c.stepped(b)
+}
+
+// findSplitHosts lists the hosts on which a message arrived before it was sent.
+func findSplitHosts(g *graph.Graph, channels []*channel) map[string]bool {
+	split := map[string]bool{}
+	for _, ch := range channels {
+		if host := g.Processes[ch.from].Host; ch.inversions > 0 && host == g.Processes[ch.to].Host {
+			split[host] = true
+		}
+	}
+	return split
 }
 
 // readingOf has no clock for an event without a time, or one near a clock step.
