@@ -23,6 +23,7 @@ const MaxSize = 1 << 20
 type File struct {
 	Keys     []Key
 	Accesses []Access
+	Stores   []Store
 	Accept   []Accept
 }
 
@@ -30,6 +31,8 @@ type File struct {
 type Selector struct {
 	Line          int
 	Span, Service Globs
+	// Statement must match the text of the span's statement, in any letter case.
+	Statement Globs
 	// Path must match the URL path of the span or of an ancestor.
 	Path *Path
 }
@@ -49,7 +52,14 @@ type Access struct {
 	Resource, Version Template
 }
 
-// Accept excuses known-benign findings.
+// Store says that some addresses are one store, and so not that of another rule.
+type Store struct {
+	Line      int
+	Addresses Globs
+	System    Globs
+}
+
+// Accept excuses known-benign findings and exposures.
 type Accept struct {
 	Line                    int
 	Finding, Kind, Resource Globs
@@ -108,12 +118,13 @@ func (f *File) add(root *yaml.Node, kinds []string) error {
 	return readFields(root, fields{
 		"keys":     eachRule(f.addKey),
 		"accesses": eachRule(f.addAccess),
+		"stores":   eachRule(f.addStore),
 		"accept":   eachRule(func(node *yaml.Node) error { return f.addAccept(node, kinds) }),
 	})
 }
 
 func (s *Selector) fields(more fields) fields {
-	more["span"], more["service"] = s.Span.read, s.Service.read
+	more["span"], more["service"], more["statement"] = s.Span.read, s.Service.read, s.Statement.read
 	more["path"] = text(func(pattern string) (err error) {
 		s.Path, err = parsePath(pattern)
 		return err
@@ -144,11 +155,23 @@ func (f *File) addAccess(node *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	if len(rule.Span) == 0 || rule.Op == "" || len(rule.Resource) == 0 {
-		return errorAt(node, "the rule needs a span, an op and a resource")
+	if len(rule.Span)+len(rule.Statement) == 0 || rule.Op == "" || len(rule.Resource) == 0 {
+		return errorAt(node, "the rule needs a span or a statement, an op and a resource")
 	}
 	rule.Shared = mode == attr.LockShared
 	f.Accesses = append(f.Accesses, rule)
+	return nil
+}
+
+func (f *File) addStore(node *yaml.Node) error {
+	rule := Store{Line: node.Line}
+	if err := readFields(node, fields{"addresses": rule.Addresses.read, "system": rule.System.read}); err != nil {
+		return err
+	}
+	if len(rule.Addresses) == 0 {
+		return errorAt(node, "the rule needs addresses")
+	}
+	f.Stores = append(f.Stores, rule)
 	return nil
 }
 

@@ -35,7 +35,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"keys:\n  - key: '{a}'\n    path: /x{a}":        "r.yaml:3: in the path",
 		"keys: []\nKeys: []":                            `r.yaml:2: the field "Keys" is given twice`,
 		"accesses:\n  - span: s\n    op: wrote":         `r.yaml:3: "wrote" is not one of`,
-		"accesses:\n  - span: s":                        "r.yaml:2: the rule needs a span, an op and a resource",
+		"accesses:\n  - span: s":                        "r.yaml:2: the rule needs a span or a statement, an op and a resource",
 		"accept:\n  - resource: k":                      "r.yaml:2: the rule needs a reason",
 		"accept:\n  - reason: all":                      "r.yaml:2: the rule needs a finding",
 		"accept:\n  - kind: race\n    reason: harmless": `r.yaml:2: "race" is not one of`,
