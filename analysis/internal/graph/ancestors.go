@@ -1,43 +1,43 @@
 package graph
 
-// ladder is a forest of spans in which any ancestor is found in logarithmic
+// ancestors is a forest of spans in which any ancestor is found in logarithmic
 // time, with one extra pointer a node (Myers's skew-binary jumps).
-type ladder []rung
+type ancestors []ancestry
 
-type rung struct {
+type ancestry struct {
 	parent, jump SpanIndex
 	depth        int32
 }
 
 // attach puts node under parent, which is None or already attached.
-func (l ladder) attach(node, parent SpanIndex) {
+func (up ancestors) attach(node, parent SpanIndex) {
 	if parent == None {
-		l[node] = rung{parent: None, jump: node}
+		up[node] = ancestry{parent: None, jump: node}
 		return
 	}
-	above := l[parent]
+	above := up[parent]
 	jump := parent
-	if next := l[above.jump]; above.depth-next.depth == next.depth-l[next.jump].depth {
+	if next := up[above.jump]; above.depth-next.depth == next.depth-up[next.jump].depth {
 		jump = next.jump
 	}
-	l[node] = rung{parent, jump, above.depth + 1}
+	up[node] = ancestry{parent, jump, above.depth + 1}
 }
 
 // climb returns the nearest of node and its ancestors that is high enough, or
 // None. Whatever is above a high enough node must be high enough too.
-func (l ladder) climb(node SpanIndex, highEnough func(SpanIndex) bool) SpanIndex {
+func (up ancestors) climb(node SpanIndex, highEnough func(SpanIndex) bool) SpanIndex {
 	for node != None && !highEnough(node) {
-		if r := l[node]; r.parent != None && !highEnough(r.jump) {
-			node = r.jump
+		if own := up[node]; own.parent != None && !highEnough(own.jump) {
+			node = own.jump
 		} else {
-			node = r.parent
+			node = own.parent
 		}
 	}
 	return node
 }
 
-func (l ladder) atDepth(node SpanIndex, depth int32) SpanIndex {
-	return l.climb(node, func(n SpanIndex) bool { return l[n].depth <= depth })
+func (up ancestors) atDepth(node SpanIndex, depth int32) SpanIndex {
+	return up.climb(node, func(n SpanIndex) bool { return up[n].depth <= depth })
 }
 
 // Top returns the root or orphan above a span, or the span itself.
@@ -52,14 +52,14 @@ func (g *Graph) Contains(outer, inner SpanIndex) bool {
 // lines part: two children of one span, or two tops. When one contains the
 // other, both results are the outer one.
 func (g *Graph) Branches(a, b SpanIndex) (SpanIndex, SpanIndex) {
-	l := g.tree
-	depth := min(l[a].depth, l[b].depth)
-	a, b = l.atDepth(a, depth), l.atDepth(b, depth)
-	for a != b && l[a].parent != l[b].parent {
-		if l[a].jump != l[b].jump {
-			a, b = l[a].jump, l[b].jump
+	up := g.tree
+	depth := min(up[a].depth, up[b].depth)
+	a, b = up.atDepth(a, depth), up.atDepth(b, depth)
+	for a != b && up[a].parent != up[b].parent {
+		if up[a].jump != up[b].jump {
+			a, b = up[a].jump, up[b].jump
 		} else {
-			a, b = l[a].parent, l[b].parent
+			a, b = up[a].parent, up[b].parent
 		}
 	}
 	return a, b

@@ -26,7 +26,7 @@ type builder struct {
 	traceOf     []TraceIndex // for each span
 	traces      map[event.TraceID]TraceIndex
 	topDown     []SpanIndex // every span after its parent
-	joins       ladder      // each span under the one whose end waits for it
+	joins       ancestors   // each span under the one whose end waits for it
 
 	sortTime []int64 // recorded times, moved as little as structure demands
 	slots    [][]ID  // each process's events in their presumed order

@@ -50,7 +50,7 @@ type Graph struct {
 	Deliveries []Delivery
 	Warnings   Warnings
 
-	tree       ladder
+	tree       ancestors
 	causeRange [][2]int32 // the part of causes that leads into each node
 	causes     []cause
 	rank       []int32 // each node's place in a topological order

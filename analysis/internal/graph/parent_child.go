@@ -9,7 +9,7 @@ import (
 // linkFamilies adds the edges from parents to children, and from children to
 // the ancestor that waits for them.
 func (b *builder) linkFamilies() {
-	b.joins = make(ladder, len(b.Spans))
+	b.joins = make(ancestors, len(b.Spans))
 	for _, span := range b.topDown {
 		s := &b.Spans[span]
 		b.linkParent(span)

@@ -174,7 +174,7 @@ func (b *builder) shapeTree() {
 	}
 	const unseen, climbing, placed = 0, 1, 2
 	state := make([]uint8, len(b.Spans))
-	b.tree = make(ladder, len(b.Spans))
+	b.tree = make(ancestors, len(b.Spans))
 	b.topDown = make([]SpanIndex, 0, len(b.Spans))
 	var path []SpanIndex
 	for next := SpanIndex(0); int(next) < len(b.Spans); {
