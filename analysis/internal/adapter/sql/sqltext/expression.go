@@ -1,0 +1,57 @@
+package sqltext
+
+// reads is what an expression draws on.
+type reads struct {
+	columns    []column
+	aggregates bool // it counts or sums rows
+	queries    bool // it has a sub-select
+}
+
+// expression finds the columns of an expression, and reads its calls and
+// sub-selects. Each expression must come here once only.
+func (p *parser) expression(ts tokens, s *scope) reads {
+	var r reads
+	for i := 0; i < len(ts) && !p.failed; i++ {
+		t, before := ts[i], ts.at(i-1)
+		if inner, _, ok := ts[i:].group(); ok && inner.isQuery() {
+			p.subquery(inner, s, before.is("exists"))
+			r.queries = true
+			i += t.inside
+			continue
+		}
+		if !t.isIdentifier() {
+			continue
+		}
+		qualifier, name, rest := ts[i:].name()
+		args, after, isCall := rest.group()
+		switch next := rest.at(0); {
+		case before.isAny("::", "as", "collate", ".", "over"), ts.endsOperand(i-1) && !before.is("*"):
+			// A type, a unit or another keyword.
+		case isCall:
+			p.call(name, args)
+			r.aggregates = r.aggregates || aggregates[name] && !after.starts("over")
+		case next.is("by"), next.is("=>"), next.kind == literal, next.joined && next.kind == opaque,
+			before.is("(") && keywordFirst[ts.at(i-2).text]:
+		case rest.starts(".", "*"):
+			r.columns = append(r.columns, p.columns(s, name, everything)...)
+		default:
+			r.columns = append(r.columns, p.columns(s, qualifier, name)...)
+		}
+		i = len(ts) - len(rest) - 1
+	}
+	return r
+}
+
+// subquery reads a sub-select within an expression.
+func (p *parser) subquery(ts tokens, s *scope, existence bool) result {
+	first := len(p.relations)
+	rows := p.query(ts, s)
+	if !existence {
+		rows.use()
+		return rows
+	}
+	for _, r := range p.relations[first:] {
+		r.counted = true
+	}
+	return rows
+}

@@ -1,0 +1,64 @@
+package sqltext
+
+// cutTop splits off SQL Server's leading "TOP (n)".
+func cutTop(ts tokens) (count, rest tokens) {
+	next := ts.at(1)
+	if !ts.starts("top") || next.kind != number && next.kind != parameter && next.kind != opaque && !next.is("(") {
+		return nil, ts
+	}
+	end := 2 + next.inside
+	if ts.at(end).is("percent") {
+		return ts[1 : end+1], ts[end+1:]
+	}
+	return ts[1:end], ts[end:]
+}
+
+// limit applies TOP, LIMIT, FETCH and OFFSET to r.
+func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
+	count, offset := top, cs.get("offset")
+	if limit := cs.get("limit"); limit != nil {
+		if first, second := limit.cut(","); len(second) > 0 { // MySQL's "LIMIT offset, count"
+			offset, limit = first, second[1:]
+		}
+		count = limit
+	}
+	if fetch := cs.get("fetch"); fetch != nil {
+		p.require(fetch.has("only", "ties"))
+		if count, _ = fetch.from(1).cut("row", "rows"); len(count) == 0 {
+			count = tokens{{kind: number, text: "1"}}
+		}
+	}
+	if offset != nil {
+		offset, _ = offset.cut("row", "rows")
+		skipped, _ := operand(offset)
+		r.Some = r.Some || skipped != known("0")
+		p.require(!offset.dangles())
+	}
+	if count == nil || count.starts("all") {
+		return
+	}
+	p.require(len(count) > 0)
+	r.limited = true
+	order := cs.get("order").from(1)
+	unordered := len(order) == 0 || order.starts("(", "select") && order[0].inside == 3 // (SELECT NULL)
+	switch n, ok := operand(count); {
+	case !ok:
+	case !n.Known:
+		r.Single = r.Single || unordered || isByID(order, s)
+	default:
+		// Django's get asks for 21 rows and Entity Framework's Single for 2, to see that there is one.
+		r.Single = r.Single || n.Text == "1" || unordered && (n.Text == "21" || n.Text == "2")
+	}
+}
+
+func isByID(order tokens, s *scope) bool {
+	key, direction := order.cut("asc", "desc")
+	if len(direction) > 1 {
+		return false
+	}
+	if c, ok := s.column(key); ok {
+		return c.name == "id"
+	}
+	_, name, _ := columnName(key)
+	return name == "id"
+}
