@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -79,6 +80,13 @@ func readMethod(a table.Access, body document) ([]table.Access, bool) {
 // collection by an index into nsInfo.
 func readBulkWrite(base table.Access, body document) (accesses []table.Access, understood bool) {
 	namespaces, _ := body["nsInfo"].([]any)
+	collections := make([]string, len(namespaces))
+	for i, element := range namespaces {
+		info, _ := element.(document)
+		ns, _ := info["ns"].(string)
+		_, name, _ := strings.Cut(ns, ".")
+		collections[i] = cmp.Or(collectionName(name), base.Table)
+	}
 	ops, _ := body["ops"].([]any)
 	for _, element := range ops {
 		op, _ := element.(document)
@@ -97,11 +105,7 @@ func readBulkWrite(base table.Access, body document) (accesses []table.Access, u
 			return nil, false
 		}
 		if at, shown := number(index); shown && 0 <= at && at < float64(len(namespaces)) {
-			info, _ := namespaces[int(at)].(document)
-			ns, _ := info["ns"].(string)
-			if _, name, _ := strings.Cut(ns, "."); name != "" {
-				a.Table = name
-			}
+			a.Table = collections[int(at)]
 		}
 		accesses = append(accesses, a)
 	}
