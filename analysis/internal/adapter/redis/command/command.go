@@ -110,7 +110,7 @@ type Command struct {
 	Database string // the index that SELECT chooses; empty when masked
 
 	// Script is the function's name or the SHA-1 of the source, in lower-case
-	// hexadecimal. It is empty when masked.
+	// hexadecimal. It is empty when masked. SCRIPT LOAD has it too, but no Role.
 	Script string
 	// Arguments are a script's arguments after its keys, each empty when masked.
 	Arguments []string

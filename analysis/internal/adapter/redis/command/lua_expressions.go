@@ -114,12 +114,18 @@ func (w *walker) apply(callee value, name string) value {
 		w.escape(arg)
 	}
 	switch {
+	case name == "error":
+		w.raises, w.path.known = true, unreachable
 	case len(args) == 0:
+	case name == "assert":
+		w.raises, w.path.known = true, w.path.known|args[0].ifTrue
 	case callee.origin == caller:
 		return w.command(args[0], args[1:])
 	case name == "tonumber", name == "tostring", name == "ipairs", name == "pairs", name == "sub":
 		return args[0]
-	case name == "unpack":
+	case name == "unpack" && len(args) == 1:
+		return args[0].element(value{origin: counter})
+	case name == "unpack" && args[0].origin == argumentList:
 		return args[0].element(value{})
 	case name == "insert" && (args[0].origin == built || args[0].origin == keysSoFar):
 		w.variables[list] = args[0].with(args[len(args)-1])
@@ -136,7 +142,10 @@ func (w *walker) command(name value, args []value) value {
 	if len(args) == 1 && args[0].origin == keysAndArgument {
 		args = []value{{origin: key, index: everyIndex}, {origin: argument, index: args[0].index}}
 	}
-	c := call{s, args, w.path.known, w.path.conditional}
+	c := call{s, args, w.path.known, w.path.conditional || w.raises}
+	if c.known == unreachable { // at least on a loop's first round
+		c.known = 0
+	}
 	w.calls = append(w.calls, c)
 	return w.reply(c)
 }

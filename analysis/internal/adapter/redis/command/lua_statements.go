@@ -29,7 +29,8 @@ type walker struct {
 	path      path
 	result    value // of the function being walked
 	calls     []call
-	token     int // the argument that was compared with the lock's holder
+	raises    bool // it may have stopped with an error by now
+	token     int  // the argument that was compared with the lock's holder
 }
 
 // path is what holds at a point of a script.
@@ -156,8 +157,11 @@ func (w *walker) loop() {
 	for _, name := range names {
 		w.variables[name] = value{}
 	}
+	if len(names) == 2 || over.is("1") {
+		w.variables[names[0]] = value{origin: counter}
+	}
 	if len(names) == 2 {
-		w.variables[names[1]] = over.element(value{})
+		w.variables[names[1]] = over.element(value{origin: counter})
 	}
 }
 

@@ -21,6 +21,7 @@ const (
 	offset                 // something plus ARGV[index]
 	holder                 // the string stored in the lock
 	tally                  // a reply that is 0 or more; ifSome and ifZero say what follows
+	counter                // of a loop from the first element on
 	keyList
 	argumentList
 	built           // a table that the script fills
@@ -62,7 +63,9 @@ func (v value) element(at value) value {
 	index, _ := count(at.text)
 	switch v.origin {
 	case keyList:
-		return value{origin: key, index: index}
+		if index > 0 || at.origin == counter {
+			return value{origin: key, index: index}
+		}
 	case argumentList:
 		return value{origin: argument, index: index}
 	case holder, keysAndArgument: // the reply of MGET, or a table being unpacked

@@ -7,7 +7,7 @@ import "strings"
 // has pipelines.
 func Parse(statement string, style Style) []Command {
 	var commands []Command
-	for rest := strings.TrimSpace(statement); rest != ""; rest = strings.TrimSpace(rest) {
+	for rest := strings.TrimLeft(statement, space); rest != ""; rest = strings.TrimLeft(rest, space) {
 		text := rest
 		if rest = ""; style == Wire {
 			text, rest = cutCommand(text)
@@ -19,11 +19,11 @@ func Parse(statement string, style Style) []Command {
 
 // ParseOne reads the whole statement as one command, whatever lines it has.
 func ParseOne(statement string, style Style) Command {
-	statement = strings.TrimSpace(statement)
+	statement = strings.TrimLeft(statement, space)
 	name := firstWord(statement)
-	// One space parts the name from a script's source; any more belongs to its hash.
+	// One space parts the name from a script's source; any more counts in its hash.
 	text := strings.TrimPrefix(statement[len(name):], " ")
-	c := Command{Args: strings.TrimLeft(text, space)}
+	c := Command{Args: strings.Trim(text, space)}
 	s, known := lookup(name)
 	if !known {
 		c.Name, c.Effect = strings.ToUpper(name), Unknown
@@ -36,6 +36,8 @@ func ParseOne(statement string, style Style) Command {
 	switch {
 	case s.layout == scriptBody || s.layout == scriptName:
 		c.readScript(s.layout, text, style)
+	case s.name == "SCRIPT":
+		c.readLoad(text)
 	case s.effect == Select:
 		if _, ok := count(c.Args); ok {
 			c.Database = c.Args

@@ -23,6 +23,17 @@ func describe(commands []Command) string {
 		} else if c.Expiry != 0 {
 			line += " " + c.Expiry.String()
 		}
+		for _, flag := range []struct {
+			holds bool
+			text  string
+		}{
+			{c.Options == FlagMasked, "flag?"}, {c.Options == Omitted, "options?"}, {c.Decrements, "decrements"},
+			{c.Database != "", "db" + c.Database}, {c.Role != Opaque, c.Role.String()},
+		} {
+			if flag.holds {
+				line += " " + flag.text
+			}
+		}
 		for _, k := range c.Keys {
 			line += " [" + describeKey(k, c.Effect) + "]"
 		}
@@ -75,12 +86,44 @@ var cases = map[string][][2]string{
 		{"setex k 10 a b", "SETEX write 10s [k=a b]"},
 		{"psetex k 10 v", "PSETEX write 10ms [k=v]"},
 		{"setnx k v", "SETNX cas absent [k=v]"},
-		{"decrby k 2", "DECRBY update [k]"},
+		{"decrby k 2", "DECRBY update decrements [k]"},
+		{"decrby k -2", "DECRBY update [k]"},
+		{"decr ?", "DECR update decrements [<>]"},
+		{"incrby k -2", "INCRBY update decrements [k]"},
+		{"incrby k ?", "INCRBY update [k]"},
+		{"incrby -2", "INCRBY update [-2]"},
+		{"hincrby k f -1", "HINCRBY update decrements [k.f]"},
+		{"zincrby k -1 m", "ZINCRBY update decrements [k]"},
+		{"zincrby k 1 -1", "ZINCRBY update [k]"},
+		{"zadd k xx incr -1 m", "ZADD update decrements [k]"},
+		{"zadd k xx -1 m", "ZADD update [k]"},
+		{"select 2", "SELECT select db2"},
+		{"select ?", "SELECT select"},
+		{"flushdb async", "FLUSHDB write delete [<>]"},
+		{"swapdb 0 1", "SWAPDB write delete [<>]"},
 		{"getdel k", "GETDEL update delete [k]"},
 		{"delex k ifeq v", "DELEX cas delete [k]"},
 		{"delex k", "DELEX write delete [k]"},
 		{"expire k 5", "EXPIRE none"},
-		{"json.set k $ 1", "JSON.SET write [k=1]"},
+		{"bf.add k 1", "BF.ADD unknown"},
+	},
+	"JSON": {
+		{"json.set k $ {}", "JSON.SET write [k={}]"},
+		{`json.set k $.a.b {"x": 1} nx`, `JSON.SET cas absent [k.a={"x": 1}]`},
+		{"JSON.SET ? ? ? ?", "JSON.SET write flag? [<>.<>]"},
+		{"json.get k", "JSON.GET read [k]"},
+		{"json.get k indent x .a[0] $['b'] c.d $[2]", "JSON.GET read [k.a.b.c.2]"},
+		{"json.get k $.a $", "JSON.GET read [k]"},
+		{"json.get k $..a", "JSON.GET read [k.<>]"},
+		{"json.get k $.*", "JSON.GET read [k.<>]"},
+		{"json.get k $[?(@.a>1)]", "JSON.GET read [k.<>]"},
+		{"json.mget a b $.n", "JSON.MGET read [a.n] [b.n]"},
+		{"json.mset a $.n 1 b $ {}", "JSON.MSET write [a.n] [b]"},
+		{`json.mset a $ {"n": 1} b $ 2`, "JSON.MSET write [a] [<>]"},
+		{`json.merge k $ {"b": 1, "a": null}`, "JSON.MERGE write [k.a.b]"},
+		{"json.merge k $ ?", "JSON.MERGE write [k.<>]"},
+		{"json.del k $.a", "JSON.DEL write delete [k.a]"},
+		{"json.numincrby k $.n -1", "JSON.NUMINCRBY update decrements [k.n]"},
 	},
 	"hashes": {
 		{"hget h f", "HGET read [h.f]"},
@@ -92,12 +135,15 @@ var cases = map[string][][2]string{
 		{"hset h note call me later", "HSET write [h.note.<>]"},
 		{"hsetnx h f a b c", "HSETNX cas absent [h.f=a b c]"},
 		{"hincrby h f 1", "HINCRBY update [h.f]"},
+		{"hsetex h fnx px 50 fields 2 a x b y", "HSETEX cas absent 50ms [h.a.b]"},
 		{"hdel h a b", "HDEL write delete [h.a.b]"},
 		{"hgetex h ex 5 fields 2 a b", "HGETEX read [h.a.b]"},
 	},
 	"collections": {
 		{"lpush q a b", "LPUSH update [q]"},
 		{"lset q 0 a", "LSET write [q.0=a]"},
+		{"lindex q 3", "LINDEX read [q.3]"},
+		{"lindex q -1", "LINDEX read [q.-1.<>]"},
 		{"zadd z 1 a", "ZADD update [z]"},
 		{"blpop a b 0", "BLPOP update [a] [b]"},
 		{"blmpop 0 2 a b left", "BLMPOP update [a] [b]"},
@@ -118,6 +164,11 @@ var cases = map[string][][2]string{
 		{"sinterstore t a b", "SINTERSTORE write [t] [read a] [read b]"},
 		{"zunionstore t 2 a b weights 1 2", "ZUNIONSTORE write [t] [read a] [read b]"},
 		{"zrangestore t a 0 -1", "ZRANGESTORE write [t] [read a]"},
+		{"georadius g 1 2 5 km", "GEORADIUS read [g]"},
+		{"georadius g 1 2 5 km storedist t", "GEORADIUS write [read g] [t]"},
+		{"lcs a b len", "LCS read [a] [b]"},
+		{"migrate h 1 k 0 50", "MIGRATE write delete [k]"},
+		{"migrate h 1  0 50 copy keys a b", "MIGRATE read [a] [b]"},
 		{"bitop and t a b", "BITOP write [t] [read a] [read b]"},
 		{"sort a alpha store t", "SORT write [read a] [t]"},
 	},
@@ -139,10 +190,28 @@ var cases = map[string][][2]string{
 		{"MULTI;SET a ?; GET b", "MULTI multi; SET write [a]; GET read [b]"},
 		{"set k a;GET b", "SET write [k=a;GET b]"},
 		{"unwatch\ndiscard", "UNWATCH unwatch; DISCARD discard"},
+		{"set a x y\nget b\nbf.add c d", "SET write [a=x y]; GET read [b]; BF.ADD unknown"},
+		{"SET ? ?\nVADD ? ?\nGET ?", "SET write [<>]; VADD unknown; GET read [<>]"},
+		{`set a {"n": "}"}` + "\nget b", `SET write [a={"n": "}"}]; GET read [b]`},
+		{"eval [3 other arguments]\nget b", "EVAL script [<>]; GET read [b]"},
+	},
+	"lines that are no commands": {
+		{"set k {\ndel x\n}\nget b", "SET write [k={\ndel x\n}]; GET read [b]"},
+		{"set k Dear Ann,\nthanks ex 60", "SET write 1m0s [k=Dear Ann,\nthanks]"},
+		{"set k hi\nget well soon", "SET write [k=hi\nget well soon]"},
+		{"set k hi\nDel Boy", "SET write [k=hi\nDel Boy]"},
+		{"SET k hi\ndel x", "SET write [k=hi\ndel x]"},
+		{"set k hi\n del x", "SET write [k=hi\n del x]"},
+		{"set k hi\ndel x\nand more", "SET write [k=hi\ndel x\nand more]"},
+		{"set k hi\nexec summary\nselect a plan", "SET write [k=hi\nexec summary\nselect a plan]"},
+		{"GET k\nERR no such thing\nGET b", "GET read [k]; GET read [b]"},
+		{"get k\nError: timed out", "GET read [k]"},
+		{"ERR unknown command\nDEL x", "ERR unknown"},
+		{"script load local a\nexists = 1\nreturn a", "SCRIPT none"},
 	},
 	"Java and Python": {
 		{"SET k ?", "SET write [k]"},
-		{"SET k ? ?", "SET write [k]"},
+		{"SET k ? ?", "SET write flag? [k]"},
 		{"SET k ? ? ?", "SET write expires [k]"},
 		{"SET k ? ? ? ?", "SET cas absent expires [k]"},
 		{"SET ? ?", "SET write [<>]"},
@@ -163,9 +232,9 @@ var cases = map[string][][2]string{
 		{"mset a [3 other arguments]", "MSET write [a] [<>]"},
 		{"HGETALL player:?:stats", "HGETALL read [<>]"},
 	},
-	".NET": {
+	"arguments left out": {
 		{"GET", "GET read [<>]"},
-		{"SET k", "SET write [k]"},
+		{"SET k", "SET write options? [k]"},
 		{"SETEX k", "SETEX write expires [k]"},
 		{"HGET h", "HGET read [h.<>]"},
 		{"HMSET h", "HMSET write [h.<>]"},
@@ -184,6 +253,40 @@ func TestParse(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestParseOneKeepsEveryLine(t *testing.T) {
+	c := ParseOne("set k a\ndel b ex 5\n", Wire)
+	if got := describe([]Command{c}); got != "SET write 5s [k=a\ndel b]" || c.Args != "k a\ndel b ex 5" {
+		t.Errorf("got %q with the arguments %q", got, c.Args)
+	}
+}
+
+func TestFamilyAndIdempotence(t *testing.T) {
+	for family, texts := range map[string]string{
+		"":       "del, type, sort, scan, select, hello, expire, rename, eval",
+		"string": "get, setex, setbit, strlen, pfadd, lcs, incr",
+		"hash":   "hget, hincrby",
+		"list":   "lset, rpush, blpop, brpoplpush",
+		"set":    "sadd, sscan, sunionstore",
+		"zset":   "zadd, bzpopmin, geoadd",
+		"json":   "json.get",
+		"stream": "xadd",
+	} {
+		for text := range strings.SplitSeq(texts, ", ") {
+			if got := ParseOne(text, Wire).Family; got != family {
+				t.Errorf("%s is of the family %q, want %q", text, got, family)
+			}
+		}
+	}
+	for text, want := range map[string]bool{
+		"del k": true, "sadd k m": true, "zadd k 1 incr": true,
+		"zadd k nx incr 1 m": false, "incr k": false, "lpush k v": false, "set k v": false,
+	} {
+		if got := ParseOne(text, Wire).Idempotent; got != want {
+			t.Errorf("%s: idempotent is %v", text, got)
+		}
 	}
 }
 
@@ -207,17 +310,27 @@ func TestMaskedArgumentsNameNothing(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	for _, table := range cases {
 		for _, c := range table {
-			f.Add(c[0])
+			f.Add(c[0], uint8(Wire))
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, c := range Parse(text, Wire) {
+	for style, table := range styled {
+		for _, c := range table {
+			f.Add(c[0], uint8(style))
+		}
+	}
+	for _, s := range scripts {
+		f.Add("eval local R = redis.call "+s.source+" 1 k a b c", uint8(Wire))
+	}
+	f.Fuzz(func(t *testing.T, text string, n uint8) {
+		style := Style(n % 3)
+		for _, c := range append(Parse(text, style), ParseOne(text, style)) {
 			if c.Expiry < UnknownExpiry || c.IfAbsent && c.Effect != CAS {
 				t.Errorf("impossible command %+v", c)
 			}
+			decoded := style == PHP || c.Name == "JSON.MERGE" // names in JSON may have escapes
 			for _, k := range c.Keys {
 				for _, name := range append(k.Fields, k.Name) {
-					if masked(name) || !strings.Contains(text, name) {
+					if masked(name) || !decoded && !strings.Contains(text, name) {
 						t.Errorf("%q is not a name in the text", name)
 					}
 				}

@@ -32,26 +32,36 @@ func (c *Command) readScript(layout layout, text string, style Style) {
 	}
 }
 
+// readLoad reads the source of "SCRIPT LOAD source".
+func (c *Command) readLoad(text string) {
+	verb, source, _ := strings.Cut(text, " ")
+	if oneOf(verb, "LOAD") && source != "" && source != mask && !strings.HasSuffix(source, " other arguments]") {
+		c.source = behaviorOf(decode(source))
+		c.Script = c.source.hash
+	}
+}
+
 // cutScript returns a script's source or name, and the words from its count of keys on.
 func cutScript(layout layout, text string, style Style) (script string, args words) {
 	if style == KeyOnly { // shows the source, even for EVALSHA, and no key
 		return text, nil
 	}
 	if style == PHP {
-		if script, args, ok := cutPHPScript(text); ok {
+		if script, args, ok := cutPHPScript(strings.TrimRight(text, space)); ok {
 			return script, args
 		}
 	}
 	if layout == scriptBody {
 		script, text = cutSource(text)
-		return script, split(nil, text)
+		return script, split(nil, strings.TrimRight(text, space))
 	}
-	args = split(nil, strings.TrimLeft(text, space))
+	args = split(nil, strings.Trim(text, space))
 	return args.name(0), args.from(1)
 }
 
 // WithSourceOf returns an EVALSHA as it would be read had it shown the source
-// that eval shows. It returns c as it is unless both run the same script.
+// that eval, an EVAL or a SCRIPT LOAD, shows. It returns c as it is unless
+// both have the same Script.
 func (c Command) WithSourceOf(eval Command) Command {
 	if c.source == nil && eval.source != nil && c.Script == eval.Script {
 		c.source, c.Keys = eval.source, slices.Clone(c.Keys)
@@ -63,6 +73,10 @@ func (c Command) WithSourceOf(eval Command) Command {
 func (c *Command) applySource() {
 	b := c.source
 	if c.Effect == Read { // the server refuses any change
+		return
+	}
+	// BullMQ compares and deletes too, but its keys guard nothing of the program's.
+	if !b.readsOnly && len(c.Keys) > 0 && strings.HasPrefix(c.Keys[0].Name, "bull:") {
 		return
 	}
 	c.Role = b.role
@@ -97,7 +111,7 @@ func cutSource(text string) (source, rest string) {
 	case word == mask:
 		return "", strings.TrimPrefix(after, " ")
 	case strings.HasPrefix(after, " other arguments]"):
-		return "", mask + after[len(" other arguments]"):]
+		return "", text
 	case len(after) > 1 && after[0] == ' ' && digit(after[1]) && decode(word) != word:
 		return word, after[1:]
 	}
