@@ -45,10 +45,10 @@ func operatorAssignments(change document) (set []table.Assignment, understood bo
 		fields, shown := operand.(document)
 		hidden = hidden || !shown
 		for path, operand := range fields {
-			switch {
-			case operator == "$set":
+			switch operator {
+			case "$set":
 				set = append(set, assign(path, how, operand))
-			case operator == "$inc":
+			case "$inc":
 				set = append(set, increment(path, operand))
 			default:
 				set = append(set, assign(path, how, nil))
