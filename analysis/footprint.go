@@ -1,35 +1,69 @@
 package analysis
 
-import "github.com/causal/causal/event"
+import (
+	"strings"
 
-// Footprint is the most that a call to a store of rows or documents may touch.
-// It is for a source that leaves behind the traces that cannot matter.
-type Footprint struct {
-	// Tables says of each table, by its bare name in lower case, whether the call
-	// may change or lock it. The name "" stands for any table.
-	Tables map[string]bool
-}
+	redis "github.com/causal/causal/analysis/internal/adapter/redis/command"
+)
 
-// FootprintOf reads a store's span by its name and attributes. Spans that differ
-// only in the values of their statements have one footprint.
-func FootprintOf(string, event.Attrs) Footprint {
-	return Footprint{Tables: map[string]bool{"": true}}
-}
+// TableCall is what a span says of its call to a store of rows or documents. Any part may be empty.
+type TableCall struct{ System, Operation, Span, Table, Statement string }
+
+// Footprint says of each table that a call may touch whether it may change or lock
+// it. Names are in lower case and begin after their last dot; "" stands for any table.
+type Footprint map[string]bool
+
+// Footprint is for a source that leaves behind the traces that cannot matter.
+func (c TableCall) Footprint() Footprint { return Footprint{"": true} }
 
 // KeyUse says what a command of a key-value store may do to the keys among its arguments.
 type KeyUse struct {
 	// Most is how many of the first arguments may be keys, or -1 for all.
 	Most    int
 	Changes bool
-	// Defers says that the commands after it take effect at some later time.
-	Defers bool
-	// Evidence says that it also bears on how calls on other keys are read.
+	// Evidence says that it may bear on how calls on other keys are read, as scripts and transactions do.
 	Evidence bool
 }
 
-// KeyUses returns the commands that the analysis knows, by system and then by name, both in lower case.
+// KeyUses returns the commands whose keys are known, by system and then by name,
+// both in lower case. Any other command may touch any key.
 func KeyUses() map[string]map[string]KeyUse {
-	return map[string]map[string]KeyUse{"redis": {}, "valkey": {}, "memcached": {}}
+	commands := redisKeyUses()
+	return map[string]map[string]KeyUse{"redis": commands, "valkey": commands, "memcached": memcachedKeyUses()}
+}
+
+func redisKeyUses() map[string]KeyUse {
+	uses, places := map[string]KeyUse{}, redis.Places()
+	for _, name := range redis.Names() {
+		place, hasKeys := places[name]
+		effect := redis.ParseOne(name, redis.Wire).Effect
+		use := KeyUse{Changes: place.Changes, Evidence: effect == redis.Script || effect == redis.Watch || effect == redis.Multi}
+		switch {
+		case hasKeys && place.Most > 0:
+			use.Most = place.First + place.Most
+		case hasKeys:
+			use.Most = -1
+		case effect == redis.Write: // a flush
+			continue
+		}
+		uses[strings.ToLower(name)] = use
+	}
+	return uses
+}
+
+func memcachedKeyUses() map[string]KeyUse {
+	uses := map[string]KeyUse{}
+	for names, use := range map[string]KeyUse{
+		"touch stats version quit connect":                   {},
+		"get gets get_many gets_many get_multi":              {Most: -1},
+		"set add replace cas append prepend incr decr":       {Most: 1, Changes: true},
+		"delete set_many set_multi delete_many delete_multi": {Most: -1, Changes: true},
+	} {
+		for name := range strings.FieldsSeq(names) {
+			uses[name] = use
+		}
+	}
+	return uses
 }
 
 // DeclaredSpans returns globs, in which * stands for any text, for the names of

@@ -2,14 +2,12 @@ package trino
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/event"
 	"github.com/causal/causal/event/summary"
 )
 
@@ -23,7 +21,11 @@ type origin struct {
 	Resolution         int64
 	// These count the spans and links that take a call or message, and the spans with a 64-bit trace id.
 	Arrivals, Short int64
+	// Rounded is by how many the starts in whole milliseconds outnumber the others.
+	Rounded int64
 
+	// process is its place among the analysis's clocks.
+	process int
 	// facts are those in which it is the receiver.
 	facts []summary.Fact
 }
@@ -74,36 +76,4 @@ func (f *fetcher) addCalls(row string) error {
 		f.stats.Calls++
 	}
 	return nil
-}
-
-// summarize makes two spans for each origin, at its last and its first time.
-// Their trace's id comes from their content, so a repeated fetch stores nothing new.
-func (f *fetcher) summarize() *event.Batch {
-	batch, content := &event.Batch{}, sha256.New()
-	add := func(o *origin, time, events int64, facts []summary.Fact) {
-		// The analysis takes a process's resolution from its times, so this one must show it exactly.
-		if time -= time % o.Resolution; time%(10*o.Resolution) == 0 && o.Resolution < 1_000_000 {
-			time -= o.Resolution
-		}
-		addSorted(&f.decoder.builder, o.Identity)
-		summary.Add(&f.decoder.builder, events, facts)
-		s := event.Span{
-			ID: summary.ID(uint32(len(batch.Spans) + 1)), Name: summary.Name, Kind: event.Internal, Start: time, End: time,
-			Resource: f.decoder.resource(o.Service, o.Resource), Attrs: f.decoder.builder.Build(), Source: f.decoder.source,
-		}
-		digest := s.Digest()
-		content.Write(digest[:])
-		batch.Spans = append(batch.Spans, s)
-	}
-	for i := range f.origins {
-		add(&f.origins[i], f.origins[i].Last, f.origins[i].Events, f.origins[i].facts)
-	}
-	for i := range f.origins {
-		add(&f.origins[i], f.origins[i].First, 0, nil)
-	}
-	trace := event.TraceIDFromBytes(content.Sum(nil)[:16])
-	for i := range batch.Spans {
-		batch.Spans[i].Trace = trace
-	}
-	return batch
 }

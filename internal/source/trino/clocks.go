@@ -63,11 +63,12 @@ func (f *fetcher) measureClocks() error {
 		}
 	}
 	for i, o := range f.origins {
+		f.origins[i].process = processOf[i]
 		own, margin := offsets[processOf[i]], skew
 		if own.most > skew || own.least < -skew { // no assumption limits its drift
 			margin += int64(2e-6 * options.MaxDrift * float64(o.Last-o.First))
 		}
-		margin = min(far, margin+o.Resolution)
+		margin = min(far, margin+millisecond)
 		f.Clocks = append(f.Clocks, [3]int64{o.Origin, max(-far, own.least-margin), min(far, own.most+margin)})
 	}
 	return nil

@@ -5,7 +5,9 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -43,15 +45,16 @@ type parameters struct {
 func (parameters) Far() int64       { return far }
 func (parameters) Fields() []string { return new(spanRow).columns() }
 
-func (parameters) KeyUses() map[string]map[string][]any {
-	systems := map[string]map[string][]any{}
+func (parameters) KeyStores() []string { return slices.Sorted(maps.Keys(analysis.KeyUses())) }
+
+func (parameters) KeyUses() map[string][]any {
+	commands := map[string][]any{}
 	for system, uses := range analysis.KeyUses() {
-		systems[system] = map[string][]any{}
 		for name, use := range uses {
-			systems[system][name] = []any{use.Most, use.Changes, use.Defers, use.Evidence}
+			commands[system+" "+name] = []any{use.Most, use.Changes, use.Evidence}
 		}
 	}
-	return systems
+	return commands
 }
 
 // render returns a query and the values of its placeholders.

@@ -2,7 +2,6 @@ package trino
 
 import (
 	"context"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,11 +20,12 @@ const (
 // resource may be a row or a key of any store.
 const declared = "declared"
 
-// storeRow is a row of the query "stores". A form has the name and attributes of one of its spans.
+// storeRow is a row of the query "stores".
 type storeRow struct {
-	Sort     int
-	ID, Name string
-	Attrs    map[string]string
+	Sort int
+	ID   string
+	// Form has the parts of an analysis.TableCall, in order.
+	Form [5]string
 }
 
 // surveyStores learns which statements cannot matter, and in which spaces all keys may.
@@ -45,14 +45,16 @@ func (f *fetcher) surveyStores(ctx context.Context) error {
 		case declaredPrefix:
 			prefixes = append(prefixes, row.ID)
 		case statementForm:
-			forms[row.ID] = analysis.FootprintOf(row.Name, f.decoder.attrs(row.Attrs))
+			forms[row.ID] = analysis.TableCall{
+				System: row.Form[0], Operation: row.Form[1], Span: row.Form[2], Table: row.Form[3], Statement: row.Form[4],
+			}.Footprint()
 		}
 	}
 	changed := changedTables(forms)
 	namesRows := slices.ContainsFunc(prefixes, func(table string) bool { _, known := changed[table]; return known })
 	switch {
 	case slices.Contains(f.Open, declared):
-		f.Open = append(slices.Collect(maps.Keys(analysis.KeyUses())), declared, "s3", "http")
+		f.Open = append(f.KeyStores(), "s3", "http")
 	case namesRows || int64(len(rows)) > f.mostForms:
 		f.Open = append(f.Open, declared)
 	default:
@@ -68,7 +70,7 @@ func (f *fetcher) surveyStores(ctx context.Context) error {
 func changedTables(forms map[string]analysis.Footprint) map[string]bool {
 	changed := map[string]bool{}
 	for _, form := range forms {
-		for table, changes := range form.Tables {
+		for table, changes := range form {
 			changed[table] = changed[table] || changes
 		}
 	}
@@ -80,7 +82,7 @@ func quietForms(forms map[string]analysis.Footprint, changed map[string]bool) ma
 	quiet := map[string]bool{}
 	for id, form := range forms {
 		quiet[id] = true
-		for table := range form.Tables {
+		for table := range form {
 			if table == "" || changed[table] || changed[""] {
 				delete(quiet, id)
 			}

@@ -134,6 +134,7 @@ func (f *fetcher) run(ctx context.Context) (spans spanList, err error) {
 		return spans, nil
 	}
 	f.sayWhatIsLeft(spans.len(), now)
+	f.keepResolutions(spans)
 	return append(spans, f.summaries), nil
 }
 

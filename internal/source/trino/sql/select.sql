@@ -1,70 +1,65 @@
-{{/* Each record with what it touches. A call to a store of tables has a form: a hash of all that
-     names its tables, without most values. Any other access has keys, each in a space. A key is
-     cut at its first blank, and is NULL where its text does not show it. */}}
+{{/* Each record with what it touches. A call to a store of tables has a form: all that names its
+     tables, without most values. Any other access has keys, each in a space. A key is cut at its
+     first blank or semicolon, and is NULL where its text does not show it. */}}
 {{define "touches"}}
 {{template "records" .}},
-stores AS (
-  SELECT *, lower({{text "db.system.name" "db.system"}}) AS db_system, {{text "db.query.text" "db.statement"}} AS statement,
-    {{text "db.operation.name" "db.operation" "rpc.method"}} AS db_operation, lower({{text "rpc.service"}}) AS rpc_service,
-    CAST(json_parse({{bindJSON .KeyUses}}) AS map(varchar, map(varchar, ROW(most integer, changes boolean, defers boolean, evidence boolean)))) AS uses
+calls AS (
+  SELECT *, lower({{text "db.system.name" "db.system"}}) AS db_system, lower({{text "rpc.service"}}) AS rpc_service,
+    {{text "db.query.text" "db.statement"}} AS statement, {{text "db.operation.name" "db.operation" "rpc.method"}} AS db_operation,
+    upper({{text "http.request.method" "http.method"}}) AS method
   FROM records
 ),
 spaced AS (
-  SELECT *, CASE
+  SELECT *, coalesce(nullif(statement, ''), nullif(db_operation, ''), name) AS said, CASE
     WHEN NOT is_span THEN NULL
-    WHEN element_at(uses, db_system) IS NOT NULL THEN 'commands'
+    WHEN contains(CAST(json_parse({{bindJSON .KeyStores}}) AS array(varchar)), db_system)
+      THEN if(statement <> '' OR NOT regexp_like(name, '(?i)\b(dial|connect|create)$'), 'commands')
     WHEN rpc_service IN ('s3', 'amazon s3') OR any_match(map_keys(attrs), k -> starts_with(k, 'aws.s3.')) THEN 's3'
-    WHEN rpc_service LIKE '%dynamodb%' OR any_match(map_keys(attrs), k -> starts_with(k, 'db.')) THEN 'tables'
-    {{if .HTTP}}WHEN upper({{text "http.request.method" "http.method"}}) IN ('GET', 'PUT', 'PATCH', 'DELETE') THEN 'http'{{end}}
+    WHEN rpc_service = 'dynamodb' OR any_match(map_keys(attrs), k -> starts_with(k, 'db.') OR starts_with(k, 'aws.dynamodb.')) THEN 'tables'
+    {{if .HTTP}}WHEN method IN ('GET', 'PUT', 'PATCH', 'DELETE') THEN 'http'{{end}}
     END AS space
-  FROM stores
+  FROM calls
 ),
 worded AS (
   SELECT *,
-    if(space = 'tables', to_base64(xxhash64(to_utf8(concat_ws(' ', db_system, rpc_service, db_operation, if(statement = '', name),
+    if(space = 'tables', ARRAY[coalesce(nullif(db_system, ''), rpc_service), db_operation, if(statement = '', name, ''),
       {{text "db.collection.name" "db.sql.table" "db.mongodb.collection" "aws.dynamodb.table_names"}},
-      regexp_replace(statement, '''[\w@.:+-]*''|\b(\d+|[0-9a-f]{24})\b', '0')))))) AS form,
-    if(space = 'commands', transform(
-      transform(regexp_split(trim(regexp_replace(coalesce(nullif(statement, ''), nullif(db_operation, ''), name), '\[\d+ other arguments\]', '?')), '\s*\n\s*|; ?(?=[A-Z]{3})'),
-        line -> regexp_split(line, '[\s;]+')),
-      words -> CAST(ROW(slice(words, 2, cardinality(words)), element_at(uses[db_system], lower(words[1])))
-        AS ROW(arguments array(varchar), use ROW(most integer, changes boolean, defers boolean, evidence boolean)))), ARRAY[]) AS commands
+      regexp_replace(statement, '(?<before>[=(,<>] ?)''[\w@.:+-]*''|(?<![\w."`''\[$-])\d+\b', '${before}1')]) AS form,
+    transform(if(space = 'commands', regexp_split(trim(replace(said, ' other arguments]', ']')), '\s*\n\s*|; ?(?=[A-Z]{3})'), ARRAY[]),
+      line -> CAST(ROW(slice(regexp_split(line, '\s+'), 2, length(line)),
+        element_at(CAST(json_parse({{bindJSON .KeyUses}}) AS map(varchar, {{template "use"}})), db_system || ' ' || lower(regexp_extract(line, '^[^\s;]*'))))
+        AS ROW(arguments array(varchar), use {{template "use"}}))) AS commands
   FROM spaced
 ),
 touches AS (
-  SELECT *, transform(CAST(concat(
+  SELECT *, to_base64(xxhash64(to_utf8(array_join(form, chr(10))))) AS form_id, transform(concat(
       flatten(transform(commands, c -> transform(
         CASE
           WHEN c.use.most = 0 THEN ARRAY[]
           WHEN c.use IS NULL OR cardinality(c.arguments) = 0 THEN ARRAY['']
           ELSE slice(c.arguments, 1, if(c.use.most < 0, cardinality(c.arguments), c.use.most)) END,
-        key -> ROW(replace(db_system, 'valkey', 'redis'), if(NOT regexp_like(key, '(^|[\W_])\?([\W_]|$)|\*\*\*|\.\.\.$|^b?[''"\[({]'), key), coalesce(c.use.changes, true))))),
-      if(space = 's3', ARRAY[ROW(space, {{text "aws.s3.bucket"}} || '/' || nullif({{text "aws.s3.key"}}, ''),
-        NOT regexp_like(coalesce(nullif(db_operation, ''), name), '\b(Get|Head|List)\w*$'))], ARRAY[]),
+        key -> ROW(replace(db_system, 'valkey', 'redis'), if(NOT regexp_like(key, '(^|[\W_])\?([\W_]|$)|\.\.\.$|^(\[|\{")'), key), coalesce(c.use.changes, true))))),
+      if(space = 's3', ARRAY[ROW(space, ltrim({{text "aws.s3.bucket" "aws.bucket.name"}} || '/', '/') || nullif({{text "aws.s3.key"}}, ''),
+        NOT regexp_like(said, '\b(Get|Head|List)\w*$'))], ARRAY[]),
       if(space = 's3' AND {{text "aws.s3.copy_source"}} <> '', ARRAY[ROW(space, ltrim({{text "aws.s3.copy_source"}}, '/'), false)], ARRAY[]),
-      if(space = 'http', ARRAY[ROW(space,
-        regexp_replace(regexp_extract({{text "url.path" "http.target" "url.full" "http.url"}}, '^[^?]*'), '^[^/][^/]*://[^/]*/?', '/'),
-        upper({{text "http.request.method" "http.method"}}) <> 'GET')], ARRAY[]),
-      if(declared <> '', ARRAY[ROW('declared', declared, op <> 'read')], ARRAY[]),
-      {{with .Declared}}if(is_span AND regexp_like(name, {{bind .}}), ARRAY[ROW('declared', NULL, true)], ARRAY[]),{{end}}
-      ARRAY[]
-    ) AS array({{template "touch"}})), t -> CAST(ROW(t.space, regexp_extract(t.key, '\S+'), t.changes) AS {{template "touch"}})) AS touches
+      {{if .HTTP}}if(space = 'http', ARRAY[ROW(space, regexp_replace(regexp_extract({{text "url.path" "http.target" "url.full" "http.url"}}, '^[^?]*'),
+        '^[^/][^/]*://[^/]*/?', '/'), method <> 'GET')], ARRAY[]),{{end}}
+      {{with .Declared}}if(is_span AND regexp_like(name, {{bind .}}), ARRAY[ROW('declared', CAST(NULL AS varchar), true)], ARRAY[]),{{end}}
+      if(declared <> '', ARRAY[ROW('declared', declared, op <> 'read')], ARRAY[])
+    ), t -> CAST(ROW(t[1], regexp_extract(t[2], '[^\s;]+'), t[3]) AS ROW(space varchar, key varchar, changes boolean))) AS touches
   FROM worded
 )
 {{end}}
 
-{{define "touch"}}ROW(space varchar, key varchar, changes boolean){{end}}
+{{define "use"}}ROW(most integer, changes boolean, evidence boolean){{end}}
 
-{{/* The spaces in which a key is hidden, what declared resources have before a colon, and a span of each form. */}}
+{{/* The spaces in which a key is hidden, what declared resources have before a colon, and the forms. */}}
 {{define "stores"}}
 WITH {{template "touches" .}}
-SELECT json_format(CAST(CAST(ROW(sort, id, example[1], example[2]) AS ROW(sort integer, id varchar, name varchar, attrs map(varchar, varchar))) AS json))
-FROM (
-  SELECT sort, e.id, arbitrary(if(sort = 3, ROW(name, map_filter(attrs, (k, v) -> regexp_like(k, '^(db|rpc|aws)\.'))))) AS example
-  FROM touches CROSS JOIN UNNEST(transform(touches, t -> ROW(1, if(t.key IS NULL, t.space)))
-    || ARRAY[ROW(2, lower(regexp_extract(declared, '([^.:]*):', 1))), ROW(3, form)]) AS e(sort, id)
-  WHERE e.id IS NOT NULL GROUP BY sort, e.id
-)
+SELECT json_format(CAST(CAST(ROW(sort, e.id, arbitrary(if(sort = 3, form))) AS ROW(sort integer, id varchar, form array(varchar))) AS json))
+FROM touches CROSS JOIN UNNEST(transform(touches, t -> ROW(1, if(t.key IS NULL, t.space)))
+  || ARRAY[ROW(2, lower(regexp_extract(declared, '([^.:]*):', 1))), ROW(3, form_id)]) AS e(sort, id)
+WHERE e.id IS NOT NULL GROUP BY sort, e.id
 ORDER BY sort LIMIT {{bind .Limit}}
 {{end}}
 
@@ -75,15 +70,16 @@ WITH {{template "touches" .}}, {{template "clocks" .}},
 traces AS (
   SELECT trace, count_if(is_span) AS spans,
     min(start - coalesce(most_offset, {{.Far}})) AS since, max(coalesce(finish, start) - coalesce(least_offset, -{{.Far}})) AS until,
-    bool_or(form IS NOT NULL AND NOT coalesce(element_at(CAST(json_parse({{bindJSON .Quiet}}) AS map(varchar, boolean)), form), false)
+    coalesce(bool_or(form IS NOT NULL AND NOT coalesce(element_at(CAST(json_parse({{bindJSON .Quiet}}) AS map(varchar, boolean)), form_id), false)
       OR any_match(touches, t -> contains(CAST(json_parse({{bindJSON .Open}}) AS array(varchar)), t.space))
       OR any_match(commands, c -> coalesce(c.use.evidence, false))
-      OR op IN ('request', 'apply') OR stream IS NOT NULL OR {{text "causal.clock" "causal.clock.end"}} <> '')
+      OR space = 'commands' AND starts_with(upper(coalesce(nullif(db_operation, ''), name)), 'MULTI')
+      OR op IN ('request', 'apply') OR stream IS NOT NULL OR {{text "causal.clock" "causal.clock.end"}} <> ''), false)
       OR bool_or(polls) AND bool_or(kind = 5 AND NOT polls) AS taken,
     -- What such a trace does may bear on another at any distance in time.
     bool_or(form IS NOT NULL OR receives OR named_receive IS NOT NULL OR cardinality(link_traces) > 0 OR finish IS NULL OR failed
       OR {{text "error.type" "error" "causal.version"}} <> '' OR {{text "http.response.status_code" "http.status_code"}} >= '400'
-      OR op IN ('acquire', 'release') OR any_match(commands, c -> coalesce(c.use.defers, false))) AS lasting,
+      OR op IN ('acquire', 'release')) AS lasting,
     array_distinct(flatten(array_agg(filter(ARRAY[message, named_send, named_receive] || transform(link_traces, t -> nullif(t, trace)), n -> n IS NOT NULL))))
       AS handovers,
     map_agg(id, ROW(origin, start, finish)) AS tree,

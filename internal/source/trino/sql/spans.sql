@@ -78,10 +78,11 @@ SELECT json_format(CAST(CAST(ROW(
     arbitrary(service), arbitrary(resource), arbitrary(identity), count(*), sum(2 + cardinality(event_times)),
     min(start), max(coalesce(finish, start)), greatest(min({{step "start"}}), coalesce(min({{step "finish"}}), 1)),
     count_if(kind IN (2, 5)) + sum(cardinality(link_traces)),
+    sum(if(start % 1000000 = 0, 1, -1)),
     count_if(regexp_like(trace, '^(0{16})?[0-9a-f]{16}$') AND substr(trace, -16, 8) <> '00000000'), origin
   ) AS ROW(
     service varchar, resource map(varchar, varchar), identity map(varchar, varchar), spans bigint, events bigint,
-    first bigint, last bigint, resolution bigint, arrivals bigint, short bigint, origin bigint
+    first bigint, last bigint, resolution bigint, arrivals bigint, rounded bigint, short bigint, origin bigint
   )) AS json))
 FROM spans GROUP BY origin
 LIMIT {{bind .Limit}}

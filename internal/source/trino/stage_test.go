@@ -14,12 +14,16 @@ type stage struct {
 	now    int64
 	ids    int
 	skews  map[string]time.Duration
+	hosts  map[string]string
 	traces map[string][]event.TraceID // by scene
 	scene  string
 }
 
 func newStage() *stage {
-	return &stage{now: time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC).UnixNano(), skews: map[string]time.Duration{}, traces: map[string][]event.TraceID{}}
+	return &stage{
+		now:   time.Date(2025, 3, 14, 9, 0, 0, 0, time.UTC).UnixNano(),
+		skews: map[string]time.Duration{}, hosts: map[string]string{}, traces: map[string][]event.TraceID{},
+	}
 }
 
 func (s *stage) next(scene string) { s.scene, s.now = scene, s.now+int64(5*time.Minute) }
@@ -45,10 +49,14 @@ func (s *stage) time(process string, ms float64) int64 {
 
 func (s *stage) add(parent *event.Span, process string, kind event.Kind, name string, from, to float64, attrs ...string) actor {
 	s.ids++
+	resource := []string{"service.name", process[:len(process)-1], "service.instance.id", process[len(process)-1:]}
+	if host := s.hosts[process]; host != "" {
+		resource = append(resource, "host.name", host)
+	}
 	span := &event.Span{
 		Trace: parent.Trace, Parent: parent.ID, ID: event.ParseSpanID(fmt.Sprintf("%016x", s.ids)), Name: name, Kind: kind,
 		Start: s.time(process, from), End: s.time(process, to), Attrs: event.StringAttrs(attrs...),
-		Resource: event.NewResource(event.StringAttrs("service.name", process[:len(process)-1], "service.instance.id", process[len(process)-1:])),
+		Resource: event.NewResource(event.StringAttrs(resource...)),
 	}
 	s.spans = append(s.spans, span)
 	return actor{span, s, process}
