@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis/internal/access"
+	"github.com/causal/causal/analysis/internal/adapter/rules"
 	"github.com/causal/causal/analysis/internal/conflict"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/event/parallel"
-	"github.com/causal/causal/internal/rules"
 )
 
 // Rules supply hidden keys, declare accesses and accept known findings.

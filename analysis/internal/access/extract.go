@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/causal/causal/analysis/internal/adapter/rules"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/rules"
 	"github.com/causal/causal/internal/sqltext"
 )
 

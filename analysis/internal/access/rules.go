@@ -6,9 +6,9 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/causal/causal/analysis/internal/adapter/rules"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/rules"
 )
 
 // lineage yields the attributes of a span and of its nearest ancestors.
