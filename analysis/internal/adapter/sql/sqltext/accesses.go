@@ -17,6 +17,11 @@ func (p *parser) accesses(main *relation) []table.Access {
 	if len(p.relations) > 1 {
 		p.carryTerms()
 		p.markJoined()
+		for _, l := range p.links {
+			if l.to.of.Verb != table.Select {
+				l.choose()
+			}
+		}
 	}
 	rank := func(r *relation) int {
 		switch {
@@ -37,7 +42,8 @@ func (p *parser) accesses(main *relation) []table.Access {
 	return accesses
 }
 
-// carryTerms spreads values along the links, to columns that have none of their own.
+// carryTerms spreads values along the links, to columns that have none of their
+// own. It leaves only the links to columns that are still without.
 func (p *parser) carryTerms() {
 	next := map[column][]column{}
 	var queue []column
@@ -56,20 +62,15 @@ func (p *parser) carryTerms() {
 			}
 		}
 	}
-	for _, l := range p.links {
-		if _, ok := l.to.of.terms[l.to.name]; !ok {
-			l.leaveOpen()
-		}
-	}
+	p.links = slices.DeleteFunc(p.links, func(l link) bool {
+		_, carried := l.to.of.terms[l.to.name]
+		return carried
+	})
 }
 
-// leaveOpen notes what a link that brought no values says of its target.
-func (l link) leaveOpen() {
+// choose notes that a change takes its rows from another relation's.
+func (l link) choose() {
 	from, to := l.from.of, l.to.of
-	to.Joined = to.Joined || l.selective || from.Table == ""
-	if to.Verb == table.Select {
-		return
-	}
 	to.Tested = append(to.Tested, l.to.name)
 	to.Some = to.Some || from.Some || from.limited
 	to.Single = to.Single || from.Single && from.Table == to.Table && l.from.name == l.to.name
@@ -77,14 +78,15 @@ func (l link) leaveOpen() {
 
 // markJoined finds the relations that others narrow by more than the terms carried over.
 func (p *parser) markJoined() {
+	for _, l := range p.links {
+		l.to.of.Joined = l.to.of.Joined || l.selective || l.from.of.Table == ""
+	}
 	stated := make([]int, len(p.relations)) // conditions on each
+	joined := make([]bool, len(p.relations))
 	for i, r := range p.relations {
 		slices.SortFunc(r.narrowers, func(a, b *relation) int { return a.index - b.index })
 		r.narrowers = slices.Compact(r.narrowers)
-		stated[i] = len(r.Flags) + len(r.Tested)
-		if r.Joined {
-			stated[i]++
-		}
+		stated[i], joined[i] = len(r.Flags)+len(r.Tested), r.Joined
 		for name, t := range r.terms {
 			if t.origin == (column{r, name}) {
 				stated[i]++
@@ -100,6 +102,8 @@ func (p *parser) markJoined() {
 				if !reached[n.index] {
 					reached[n.index], queue = true, append(queue, n)
 					others += stated[n.index]
+					// A sub-select is not narrowed by its own effect on the query around it.
+					r.Joined = r.Joined || joined[n.index] && n.level >= r.level
 				}
 			}
 		}

@@ -79,6 +79,7 @@ func (p *parser) assignment(c column, ts tokens, s *scope) table.Assignment {
 	r := p.expression(ts, s)
 	mentions, others := 0, r.queries
 	for _, read := range r.columns {
+		read.use(true)
 		_, fixed := read.of.terms[read.name]
 		if read == c {
 			mentions++

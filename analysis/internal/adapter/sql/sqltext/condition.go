@@ -12,6 +12,10 @@ func (f filter) apply(ts tokens) {
 	if !f.require(!ts.dangles()) {
 		return
 	}
+	if ts.isQuery() {
+		f.test(f.expression(ts, f.scope))
+		return
+	}
 	if ts.find("or", "xor") < len(ts) {
 		if c, values, ok := f.alternatives(ts); ok {
 			f.equal(c, values)
@@ -56,8 +60,8 @@ func (f filter) predicate(ts tokens) {
 	left, operator, right := comparison(ts)
 	a, isColumn := f.scope.column(left)
 	b, rightIsColumn := f.scope.column(right)
-	if !isColumn && operator == "=" {
-		a, isColumn, rightIsColumn, left, right = b, rightIsColumn, false, right, left
+	if !isColumn && rightIsColumn && operator == "=" {
+		a, isColumn, rightIsColumn, left, right = b, true, false, right, left
 	}
 	switch {
 	case isFalse(ts):

@@ -9,7 +9,7 @@ import (
 
 var rowlessVerbs = setOf(`reset show pragma prepare deallocate discard describe desc listen unlisten notify
 	create alter drop rename comment grant revoke analyze vacuum reindex optimize checkpoint refresh flush
-	unlock close print waitfor ping`)
+	unlock fetch move close print waitfor ping`)
 
 // control reads a statement that touches no row, and reports false for any other.
 func control(d dialect, ts tokens) (Statement, bool) {

@@ -10,6 +10,10 @@ type reads struct {
 // expression finds the columns of an expression, and reads its calls and
 // sub-selects. Each expression must come here once only.
 func (p *parser) expression(ts tokens, s *scope) reads {
+	if ts.isQuery() {
+		p.subquery(ts, s, false)
+		return reads{queries: true}
+	}
 	var r reads
 	for i := 0; i < len(ts) && !p.failed; i++ {
 		t, before := ts[i], ts.at(i-1)
@@ -32,7 +36,8 @@ func (p *parser) expression(ts tokens, s *scope) reads {
 			r.aggregates = r.aggregates || aggregates[name] && !after.starts("over")
 		case next.is("by"), next.is("=>"), next.kind == literal, next.joined && next.kind == opaque,
 			before.is("(") && keywordFirst[ts.at(i-2).text]:
-		case rest.starts(".", "*"):
+		case rest.starts(".", "*"),
+			before.is("(") && takesRows[ts.at(i-2).text] && next.is(")") && qualifier == "" && s != nil && s.source(name) != nil:
 			r.columns = append(r.columns, p.columns(s, name, everything)...)
 		default:
 			r.columns = append(r.columns, p.columns(s, qualifier, name)...)
@@ -45,7 +50,9 @@ func (p *parser) expression(ts tokens, s *scope) reads {
 // subquery reads a sub-select within an expression.
 func (p *parser) subquery(ts tokens, s *scope, existence bool) result {
 	first := len(p.relations)
+	p.level++
 	rows := p.query(ts, s)
+	p.level--
 	if !existence {
 		rows.use()
 		return rows

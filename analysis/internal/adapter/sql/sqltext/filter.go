@@ -1,6 +1,10 @@
 package sqltext
 
-import "github.com/causal/causal/analysis/internal/adapter/table"
+import (
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/adapter/table"
+)
 
 // filter applies a condition. It narrows only the relations from first up to
 // end: the ON of a LEFT JOIN spares the left side, and the WHERE of a sub-select
@@ -49,15 +53,17 @@ func (f filter) restricts(r *relation, needsRow bool) bool {
 		f.dependOnOthers()
 		return false
 	}
-	dormant := r.dormant
-	r.dormant = nil
-	for _, l := range dormant {
-		switch {
-		case !f.narrows(l.to.of):
-			continue
-		case needsRow:
+	var woken []link
+	r.dormant = slices.DeleteFunc(r.dormant, func(l link) bool {
+		if f.narrows(l.to.of) {
+			woken = append(woken, l)
+		}
+		return f.narrows(l.to.of)
+	})
+	for _, l := range woken {
+		if needsRow {
 			f.link(l)
-		default:
+		} else {
 			l.to.of.Joined = true
 		}
 		f.restricts(l.to.of, needsRow)
@@ -121,15 +127,14 @@ func (f filter) equate(a, b column) {
 		if f.narrows(l.to.of) {
 			f.restricts(l.to.of, true)
 			f.link(l)
+		} else if len(l.from.of.dormant) < maxDormant {
+			l.from.of.dormant = append(l.from.of.dormant, l)
 		}
 	}
-	switch {
-	case !f.narrows(a.of):
-		b.of.dormant = append(b.of.dormant, link{from: b, to: a})
-	case !f.narrows(b.of):
-		a.of.dormant = append(a.of.dormant, link{from: a, to: b})
-	}
 }
+
+// maxDormant bounds the links that each later condition must look at.
+const maxDormant = 16
 
 // within applies "c IN (query)".
 func (f filter) within(c column, query tokens) {

@@ -90,6 +90,9 @@ func (p *parser) source(ts tokens, s *scope) tokens {
 		rows = p.query(inner, sees)
 	case isCall && !args.has("nolock", "updlock"):
 		r, rest = p.newRelation(), afterCall.skip("with", "ordinality")
+		if afterCall.starts("with", "(") { // OPENJSON's columns
+			_, rest, _ = afterCall[1:].group()
+		}
 		r.alias = name
 		p.call(name, args)
 		p.expression(args, s)

@@ -65,7 +65,7 @@ func lex(d dialect, text string) tokens {
 		l.scan(text, other)
 	}
 	text = strings.TrimSpace(text)
-	if endsCut(text) && l.out.at(len(l.out)-1).kind != damage || strings.Contains(text, "\x00") {
+	if endsCut(text) || strings.Contains(text, "\x00") {
 		l.add(damage, "")
 	}
 	return joinSymbols(d, l.out)

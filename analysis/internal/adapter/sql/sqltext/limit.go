@@ -28,10 +28,13 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 			count = tokens{{kind: number, text: "1"}}
 		}
 	}
+	order := cs.get("order").from(1)
+	unordered := len(order) == 0 || order.starts("(", "select") && order[0].inside == 3 // (SELECT NULL)
 	if offset != nil {
 		offset, _ = offset.cut("row", "rows")
 		skipped, _ := operand(offset)
-		r.Some = r.Some || skipped != known("0")
+		// Prisma binds an offset, nearly always 0, to every query. Paging needs an order.
+		r.Some = r.Some || skipped.Text != "0" && (skipped.Known || !unordered)
 		p.require(!offset.dangles())
 	}
 	if count == nil || count.starts("all") {
@@ -39,8 +42,6 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 	}
 	p.require(len(count) > 0)
 	r.limited = true
-	order := cs.get("order").from(1)
-	unordered := len(order) == 0 || order.starts("(", "select") && order[0].inside == 3 // (SELECT NULL)
 	switch n, ok := operand(count); {
 	case !ok:
 	case !n.Known:

@@ -19,12 +19,13 @@ type parser struct {
 	schema    *table.Value // given to set_config
 
 	depth, expansions int
+	level             int  // how many sub-selects in expressions are open
 	unknownCall       bool // of a function that may do anything
 	failed            bool
 }
 
 func parseStatement(d dialect, ts tokens) Statement {
-	if !ts.pairBrackets() {
+	if !ts.pairBrackets() || ts[len(ts)-1].isAny("to", "=", ",", ".", "savepoint") && !ts.at(len(ts)-2).is(".") {
 		return unknown(ts)
 	}
 	if s, ok := control(d, ts); ok {
@@ -71,6 +72,8 @@ func (p *parser) statement(ts tokens, outer *scope) *relation {
 		p.lockTables(rest)
 	case verb.isAny("set", "declare"):
 		p.variables(rest)
+	case verb.is("do") && p.dialect == mysql:
+		p.expression(rest, nil)
 	default:
 		p.procedure(ts)
 	}

@@ -1,6 +1,10 @@
 package sqltext
 
-import "github.com/causal/causal/analysis/internal/adapter/table"
+import (
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/adapter/table"
+)
 
 // relation is one mention of a table, or of something else that has rows: a
 // sub-select, VALUES or a function. Only a table has a name in its Access.
@@ -9,6 +13,7 @@ type relation struct {
 	alias string
 	// The parser's relations from index up to end are this one and those within it.
 	index, end int
+	level      int // the parser's, where it is mentioned
 
 	terms    map[string]term
 	returned map[string]bool // by column: whether its value leaves as it is, not only summed
@@ -35,7 +40,7 @@ type column struct {
 const everything = "*"
 
 func (p *parser) newRelation() *relation {
-	r := &relation{index: len(p.relations), end: len(p.relations) + 1}
+	r := &relation{index: len(p.relations), end: len(p.relations) + 1, level: p.level}
 	p.relations = append(p.relations, r)
 	p.require(len(p.relations) <= maxRelations)
 	return r
@@ -47,7 +52,13 @@ func (r *relation) define(rows result, renamed []string) {
 	for i, out := range rows.outputs {
 		if out.name == everything {
 			renamed = nil // the positions are lost
-			out.columns = append(r.outputs[everything].columns, out.columns...)
+			all := r.outputs[everything].columns
+			for _, c := range out.columns {
+				if c.name == everything && !slices.Contains(all, c) {
+					all = append(all, c)
+				}
+			}
+			out.columns = all
 		} else if i < len(renamed) {
 			out.name = renamed[i]
 		}
@@ -138,9 +149,10 @@ func (s *scope) candidates(qualifier, name string) []column {
 	return nil
 }
 
-// column reads an expression that is surely one column.
+// column reads an expression that is surely one column. A cast to a date or a
+// time gives many of its values the same one, and does not count.
 func (s *scope) column(ts tokens) (column, bool) {
-	if qualifier, name, ok := columnName(ts); ok {
+	if qualifier, name, ok := columnName(ts); ok && (!ts.has("::", "cast") || !ts.has("date", "time")) {
 		if found := s.candidates(qualifier, name); len(found) == 1 {
 			return found[0], true
 		}

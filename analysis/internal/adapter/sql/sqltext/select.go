@@ -165,7 +165,8 @@ func (p *parser) output(ts tokens, s *scope) output {
 	}
 	out.reads = p.expression(ts, s)
 	if _, name, ok := columnName(ts); ok {
-		if out.plain = len(out.columns) == 1; out.name == "" {
+		_, one := s.column(ts)
+		if out.plain = one && len(out.columns) == 1; out.name == "" {
 			out.name = name
 		}
 	} else if ts.at(len(ts) - 1).is("*") {

@@ -23,7 +23,7 @@ func (ts tokens) endsOperand(i int) bool {
 	case symbol:
 		return t.isAny(")", "]", "*")
 	case word:
-		return !operatorWords[t.text] || ts.at(i-1).is(".")
+		return !operatorWords[t.text] || ts.at(i-1).isAny(".", "::")
 	default:
 		return t.kind != damage
 	}

@@ -6,7 +6,6 @@ import "github.com/causal/causal/analysis/internal/adapter/table"
 func unknown(ts tokens) Statement {
 	s := Statement{Kind: Unknown, MayChange: !ts.skip("(").starts("select")}
 	calls := false
-	var names []table.Access
 	seen := map[[2]string]bool{}
 	for i, t := range ts {
 		before, next := ts.at(i-1), ts.from(i+1)
@@ -25,17 +24,16 @@ func unknown(ts tokens) Statement {
 		// A name at the very end may itself be cut.
 		cut := rest.at(0).kind == damage && len(rest) > 0 && rest[0].joined || rest.starts(".")
 		function := rest.starts("(") && t.isAny("from", "join")
-		if key := [2]string{schema, name}; next.at(0).isIdentifier() && !next[0].isAny("into", "stdin", "lateral") &&
+		if key := [2]string{schema, name}; name != "" && next[0].isIdentifier() && !next[0].isAny("into", "stdin", "lateral") &&
 			!cut && !function && !seen[key] && !isCatalog(schema, name) {
 			seen[key] = true
-			names = append(names, table.Access{Table: name, Schema: schema})
+			s.Accesses = append(s.Accesses, table.Access{Table: name, Schema: schema})
 		}
 	}
-	s.Accesses = names
-	s.MayChange = s.MayChange || calls && len(names) == 0
-	for i := range names {
+	s.MayChange = s.MayChange || calls && len(s.Accesses) == 0
+	for i := range s.Accesses {
 		if s.MayChange {
-			names[i].Verb = table.Update
+			s.Accesses[i].Verb = table.Update
 		}
 	}
 	return s

@@ -34,6 +34,9 @@ var (
 	// Functions whose first argument is a keyword.
 	keywordFirst = setOf("extract dateadd datediff_big datepart datename timestampadd timestampdiff")
 
+	// Functions that may be given a whole row by its table's alias.
+	takesRows = setOf("row_to_json to_json to_jsonb json_agg jsonb_agg")
+
 	harmless = setOf(`version database schema user current_database current_schema current_schemas current_user
 		current_setting set_config connection_id last_insert_id last_insert_rowid scope_identity changes
 		total_changes row_count found_rows nextval currval lastval setval sleep txid_current
