@@ -1,0 +1,63 @@
+// Package history holds what requests did to shared data: their operations,
+// transactions and holds of locks. What the spans record, what is inferred and
+// what is unknown are all kept as data, so that the checks need not know any store.
+package history
+
+import (
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/graph"
+)
+
+// History is all that the adapters found in one graph.
+type History struct {
+	Resources []*Resource
+	Holds     []*Hold
+	// Undone are the changes that were refused or rolled back, and so are in no resource.
+	Undone   []*Operation
+	Warnings graph.Warnings
+}
+
+// Resource is a row, a key, a lock or a stream of messages. It may also stand
+// for all the rows of a table, or keys of a store, that the spans do not name.
+type Resource struct {
+	// Index is its place in History.Resources.
+	Index int
+	// Name is unique in its history.
+	Name string
+	// Pattern is the name with * for the parts that look like ids.
+	Pattern string
+	// Table is "" for a key that is no row.
+	Table string
+	// Scope is the part of a system in which the name means one thing.
+	Scope Scope
+	// Unknown says that its operations may be on any rows or keys.
+	Unknown bool
+	// Operations are those on its data, or the handlings of its messages.
+	Operations []*Operation
+	// Holds are those of it as a lock.
+	Holds []*Hold
+	Waits []*Wait
+	// Applied are the commands applied to it as a state machine, in each process's order.
+	Applied []*Operation
+}
+
+// All lists every operation on the resource.
+func (r *Resource) All() []*Operation {
+	all := slices.Concat(r.Operations, r.Applied)
+	for _, wait := range r.Waits {
+		all = append(all, wait.Ask)
+	}
+	for _, hold := range r.Holds {
+		if hold.Mechanism == RowLock {
+			continue // its statement is among the operations
+		}
+		if all = append(all, hold.Acquire); hold.Release != nil {
+			all = append(all, hold.Release)
+		}
+	}
+	return all
+}
+
+// IsData reports whether anything read or changed it.
+func (r *Resource) IsData() bool { return len(r.Operations) > 0 && r.Operations[0].Op.OnData() }
