@@ -5,7 +5,7 @@
 //
 //   - the input: [Run.Report] for an overview, [Run.Summary], [Run.Period], [Run.Warnings];
 //   - races: [Run.Findings], [Run.Explain], [Run.Conflicts], [Run.Resources], [Run.History],
-//     [Run.Coverage], [Run.Unproven];
+//     [Run.Coverage], [Run.Unproven], [Run.Unseen];
 //   - order and time: [Run.Order], [Run.Concurrent], [Run.ConcurrentWith], [Run.Timeline], [Run.Clocks];
 //   - global states: [Run.Cuts];
 //   - for drawing and exporting: [Run.Diagram], [Run.Records], [Run.EachClock].
@@ -34,6 +34,9 @@ type Options struct {
 	Reference string
 	// MaxSkew bounds the offset between two clocks where no message does.
 	MaxSkew time.Duration
+	// SkewKnown says that MaxSkew is a fact about these clocks, and no mere
+	// default. Only then can an order that rests on it be confirmed.
+	SkewKnown bool
 	// MaxDrift is how fast each clock may gain or lose, in parts per million.
 	MaxDrift float64
 	// Window is how narrowly two accesses must miss each other to be reported.
@@ -44,8 +47,8 @@ type Options struct {
 	HTTP bool
 	// Latent also lists the conflicts that only timing prevented.
 	Latent bool
-	// UnrelatedReads also lists reads that met the change of an unrelated request.
-	UnrelatedReads bool
+	// Benign also lists those that do no harm.
+	Benign bool
 	// Redact hides stored values, state variables, statements and log messages.
 	Redact bool
 }

@@ -68,12 +68,11 @@ func TestShopRedis(t *testing.T) {
 
 func TestShopMixed(t *testing.T) {
 	batches := skewedSample(t, "cases/shop-mixed.jsonl")
-	r := analyse(t, batches, withAll)
-	if got := claims(t, r); strings.Contains(got, "sql") {
-		t.Errorf("with no rule, got %s", got)
-	}
-	checkShop(t, analyse(t, batches), "shop-mixed", "cache", "sqlracy")
-	checkShop(t, analyse(t, batches, withRules(t, r.Coverage().SuggestedRules+"accept: {resource: 'cache:*', reason: fills}")), "shop-mixed")
+	r := analyse(t, batches)
+	checkShop(t, r, "shop-mixed", "cache", "sqlracy")
+	wantMentions(t, claims(t, r), "likely lost-update sqlracy:")
+	const rules = "keys: {path: '/reserve/*/{n}', key: '{n}'}\naccept: {resource: 'cache:*', reason: fills}"
+	checkShop(t, analyse(t, batches, withRules(t, rules)), "shop-mixed")
 }
 
 func TestOnlineBoutiqueHasNoConflict(t *testing.T) {

@@ -7,16 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/causal/causal/analysis/internal/access"
-	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/adapter/call"
+	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/event"
 )
 
 // The certainties of a conflict.
 const (
-	Confirmed = "confirmed" // the evidence proves it
-	Possible  = "possible"  // the evidence cannot exclude it
+	Confirmed = "confirmed" // every premise is recorded
+	Likely    = "likely"    // none is open, but some are inferred
+	Possible  = "possible"  // a premise is open: nothing shows it and nothing excludes it
 	Latent    = "latent"    // it did not happen, and only timing prevented it
 )
 
@@ -25,14 +27,19 @@ type Conflict struct {
 	Kind      string `json:"kind"`
 	Certainty string `json:"certainty"`
 	Resource  string `json:"resource"`
+	// Resources lists every row, predicate or key involved, when there are several.
+	Resources []string `json:"resources,omitempty"`
+	// Benign is why it does no harm.
+	Benign string `json:"benign,omitempty"`
 	// Store is the system, server and namespace of an inferred resource.
 	Store string `json:"store,omitempty"`
 	// Finding is the id of the finding that it belongs to.
 	Finding string `json:"finding"`
 	// Summary says what happened, in one sentence.
 	Summary string `json:"summary"`
-	// Caveats say what is missing or assumed.
-	Caveats []string `json:"caveats,omitempty"`
+	// Premises are all that it rests on. Caveats are the reasons of those that are not recorded.
+	Premises []Premise `json:"premises"`
+	Caveats  []string  `json:"caveats,omitempty"`
 	// Accesses are A's, then B's. Each party's last one is its change, where it made one.
 	Accesses []Access `json:"accesses"`
 }
@@ -48,10 +55,12 @@ type Access struct {
 	Process string `json:"process"`
 	TraceID string `json:"trace_id"`
 	SpanID  string `json:"span_id"`
-	// Name is that of its span or record, and Request that of the entry span above.
-	Name    string   `json:"name"`
-	Request string   `json:"request,omitempty"`
-	Fields  []string `json:"fields,omitempty"`
+	// Name is that of its span or record, and Request the route, operation, method or job.
+	Name    string `json:"name"`
+	Request string `json:"request,omitempty"`
+	// Statement is as recorded.
+	Statement string   `json:"statement,omitempty"`
+	Fields    []string `json:"fields,omitempty"`
 	// Command is the id of an applied command, whose output is Value.
 	Command string `json:"command,omitempty"`
 	Value   string `json:"value,omitempty"`
@@ -78,81 +87,85 @@ func (r *Run) Conflicts(filter Filter) (int, iter.Seq[Conflict], error) {
 
 func (r *Run) listConflicts(groups []ranked) (int, iter.Seq[Conflict]) {
 	type entry struct {
-		*conflict.Conflict
+		*check.Witness
 		finding string
-		weight  conflict.Certainty
 		at      int64
 	}
 	var entries []entry
 	for _, g := range groups {
-		for _, c := range g.conflicts {
-			e := entry{c, g.id, c.Certainty, r.clocks().Estimate(c.A.Main.Start)}
-			if c.Background {
-				e.weight = conflict.Absent
-			}
-			entries = append(entries, e)
+		for _, w := range g.conflicts {
+			entries = append(entries, entry{w, g.id, r.clocks().Estimate(w.A().Main.Start)})
 		}
 	}
-	resources := r.accesses().Resources
 	slices.SortStableFunc(entries, func(a, b entry) int {
-		if a.weight != b.weight || a.Kind != b.Kind || a.Resource != b.Resource {
-			return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.Kind, b.Kind),
-				strings.Compare(resources[a.Resource].Name, resources[b.Resource].Name))
+		if a.Weight() != b.Weight() || a.Kind != b.Kind || a.Resource != b.Resource {
+			return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), cmp.Compare(a.Kind.Rank, b.Kind.Rank), strings.Compare(a.Resource.Name, b.Resource.Name))
 		}
-		return cmp.Or(cmp.Compare(b.Certainty, a.Certainty), cmp.Compare(a.at, b.at))
+		return cmp.Compare(a.at, b.at)
 	})
 	return len(entries), func(yield func(Conflict) bool) {
 		for _, e := range entries {
-			if !yield(r.conflict(e.Conflict, e.finding)) {
+			if !yield(r.conflict(e.Witness, e.finding)) {
 				return
 			}
 		}
 	}
 }
 
-var partyNames = [2]string{"A", "B"}
-
-func sides(c *conflict.Conflict) [2]*conflict.Side { return [2]*conflict.Side{&c.A, &c.B} }
-
-func (r *Run) conflict(c *conflict.Conflict, finding string) Conflict {
-	resource := &r.accesses().Resources[c.Resource]
+func (r *Run) conflict(w *check.Witness, finding string) Conflict {
 	described := Conflict{
-		Kind: c.Kind.String(), Certainty: c.Certainty.String(), Resource: resource.Name, Store: resource.Store,
-		Finding: finding, Summary: r.summarize(c), Caveats: r.caveats(c),
+		Kind: w.Kind.Name, Certainty: w.Certainty.String(), Resource: w.Resource.Name, Benign: w.Benign, Store: w.A().Main.Store.String(),
+		Finding: finding, Summary: w.Account.Tell(check.Telling{Witness: w, Graph: r.graph, Value: r.value}), Premises: r.premises(w),
 	}
-	for i, side := range sides(c) {
-		for _, a := range []*access.Access{side.Read, side.Main} {
-			if a != nil {
-				described.Accesses = append(described.Accesses, r.access(a, partyNames[i]))
+	for _, p := range described.Premises {
+		if p.Why != "" && !slices.Contains(described.Caveats, p.Why) {
+			described.Caveats = append(described.Caveats, p.Why)
+		}
+	}
+	names := []string{w.Resource.Name}
+	for i := range w.Parties {
+		for _, o := range w.Parties[i].Steps() {
+			described.Accesses = append(described.Accesses, r.access(o, check.PartyName(i)))
+			for _, name := range []string{o.Resource.Name, o.Alias} {
+				if name != "" && !slices.Contains(names, name) {
+					names = append(names, name)
+				}
 			}
 		}
 	}
+	if len(names) > 1 {
+		described.Resources = names
+	}
 	return described
 }
 
-func (r *Run) access(a *access.Access, party string) Access {
-	e := r.event(a.Start)
+func (r *Run) access(o *history.Operation, party string) Access {
+	e := r.event(o.Start)
 	described := Access{
-		Party: party, Event: e.ID, Op: a.Op.String(), Process: e.Process, TraceID: e.TraceID, SpanID: e.SpanID, Name: e.Name,
-		Fields: a.Fields, Value: r.value(a), At: e.At, Duration: r.elapsed(a.Start, a.End), Code: codeLocation(r.graph.Attrs(a.Start)), Source: e.Source,
+		Party: party, Event: e.ID, Op: o.Op.String(), Process: e.Process, TraceID: e.TraceID, SpanID: e.SpanID, Name: e.Name,
+		Request: r.requestName(o), Statement: r.statement(o), Fields: o.Names(), Command: o.Command, Value: r.value(o), At: e.At,
+		Code: codeLocation(r.graph.Attrs(o.Start)), Source: e.Source,
 	}
-	if a.Request != graph.None {
-		described.Request = r.label(r.graph.Spans[a.Request].Start)
+	if _, end := o.Expected(); o.End != graph.None {
+		described.Duration = r.elapsed(o.Start, end)
 	}
-	if a.Op == access.Apply {
-		described.Command, described.Fields = a.Fields[0], nil
-	}
-	if a.Is(access.Versioned) {
-		described.Version = new(a.Version)
+	if o.Is(history.Versioned) {
+		described.Version = new(o.Version)
 	}
 	return described
 }
 
-func (r *Run) value(a *access.Access) string {
-	if r.options.Redact && a.Value != "" {
+func (r *Run) value(o *history.Operation) string { return r.unlessRedacted(o.Value) }
+
+func (r *Run) statement(o *history.Operation) string {
+	return r.unlessRedacted(cmp.Or(o.Statement, call.Statement(r.graph.Attrs(o.Start))))
+}
+
+func (r *Run) unlessRedacted(text string) string {
+	if r.options.Redact && text != "" {
 		return redacted
 	}
-	return a.Value
+	return text
 }
 
 // elapsed is the recorded time between two events of one process, or nil.

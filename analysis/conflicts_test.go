@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/causal/causal/event"
 )
@@ -30,7 +31,7 @@ func TestCertaintyOfTwoWrites(t *testing.T) {
 	}
 }
 
-func TestWholeMillisecondsConfirmNothing(t *testing.T) {
+func TestCallsTooCloseToOrderWereMadeInTurn(t *testing.T) {
 	var in incident
 	root := in.root("coarse", event.Server, 0, 5.3)
 	for _, end := range []float64{1.2, 1.4} {
@@ -39,9 +40,17 @@ func TestWholeMillisecondsConfirmNothing(t *testing.T) {
 	for i := range 20 {
 		in.root("coarse", event.Server, float64(10+7*i), float64(11+7*i)+0.37)
 	}
-	r := in.run(t)
-	wantClaims(t, r, "possible write-write k")
-	wantMentions(t, allConflicts(t, r), "steps of 1 ms")
+	wantClaims(t, in.run(t), "")
+
+	// One precise span does not make the others precise.
+	in.root("coarse", event.Server, 500.123456, 501.7)
+	wantClaims(t, in.run(t), "")
+
+	// Calls that provably overlap were not made in turn.
+	for _, end := range []float64{4.2, 4.4} {
+		root.child("set", event.Client, 2, end, "db.system", "redis", "db.statement", "SET j 1")
+	}
+	wantClaims(t, in.run(t), "confirmed write-write j")
 }
 
 func TestMissingSpanIsNamed(t *testing.T) {
@@ -96,11 +105,15 @@ func TestUncomparedClocksAreNamed(t *testing.T) {
 	in.root("a", event.Server, 0, 900).do("10 GET k", "30 SET k 1")
 	in.root("b", event.Server, 0, 900).do("20 INCR k")
 	r := in.run(t)
-	wantClaims(t, r, "possible lost-update k")
-	wantMentions(t, allConflicts(t, r), "--max-skew")
+	wantClaims(t, r, "likely lost-update k")
+	wantMentions(t, allConflicts(t, r), "middles of the spans", "--max-skew")
 	r = in.run(t, func(o *Options) { o.MaxSkew = 1e6 })
-	wantClaims(t, r, "confirmed lost-update k")
+	wantClaims(t, r, "likely lost-update k")
 	wantMentions(t, allConflicts(t, r), "assumes that the clocks differ by at most 1 ms")
+
+	// A bound that the user gives is a fact, whether it proves the order or leaves it open.
+	wantClaims(t, in.run(t, withSkew(time.Millisecond)), "confirmed lost-update k")
+	wantClaims(t, in.run(t, withSkew(100*time.Millisecond)), "possible lost-update k")
 }
 
 func TestRivalOnAnUnknownClockIsNotCrowdedOut(t *testing.T) {
@@ -121,6 +134,9 @@ func TestTransactionWhoseWatchMayBeLost(t *testing.T) {
 	for _, key := range []string{"k:2", "k:3", "k:4"} {
 		in.request(0, 100).do("5 WATCH "+key, "10 GET "+key, "30 MULTI\nSET "+key+" 1\nEXEC")
 	}
+	wantClaims(t, in.run(t), "likely lost-update k:1")
+
+	in.request(200, 300).do("205 WATCH k:1", "210 GET k:1", "230 MULTI\nSET k:1 1\nEXEC")
 	wantClaims(t, in.run(t), "possible lost-update k:1")
 }
 

@@ -3,10 +3,10 @@ package analysis
 import (
 	"time"
 
-	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/cut/answer"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 )
 
 type (
@@ -123,21 +123,25 @@ func (r *Run) cuts() *answer.Index {
 // cutSeed and cutHolds are all that cuts know of races.
 type cutSeed = answer.Seed
 
-// cutHolds lists the holds of real locks: a partition's turn-taking is none.
+// cutHolds lists the holds that were asked for: a partition's turn-taking is
+// none, and nor is the lock that any change takes.
 func (r *Run) cutHolds() (holds []cut.Hold) {
-	table := r.accesses()
-	for _, hold := range table.Holds {
-		if hold.Mechanism == access.Partition {
+	for _, hold := range r.history().Holds {
+		if !isAskedFor(hold) {
 			continue
 		}
 		until := hold.Until
 		switch {
-		case hold.To == graph.None && hold.Acquire.Request == graph.None:
+		case hold.To == graph.None && hold.Acquire.Request == nil:
 			until = graph.None // neither a release nor the end of a request ends it
 		case until != graph.None && r.graph.Events[until].Process == r.graph.Events[hold.From].Process:
 			until = max(until, hold.From) // work may outlive its request
 		}
-		holds = append(holds, cut.Hold{Lock: table.Resources[hold.Lock].Name, Shared: hold.Shared, From: hold.From, To: until})
+		holds = append(holds, cut.Hold{Lock: hold.Lock().Name, Shared: hold.Shared, From: hold.From, To: until})
 	}
 	return holds
+}
+
+func isAskedFor(hold *history.Hold) bool {
+	return hold.Mechanism != history.Partition && !hold.Acquire.Op.Changes()
 }

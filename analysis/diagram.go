@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/diagram"
-	"github.com/causal/causal/analysis/internal/access"
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/event"
 )
 
@@ -21,7 +21,7 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, history := r.graph, r.cuts().History
+	g, states := r.graph, r.cuts().History
 	d := &diagram.Graph{Events: make([]diagram.Event, len(g.Events)), Spans: make([]diagram.Span, len(g.Spans)), Describe: r.detail}
 	for _, p := range g.Processes {
 		d.Processes = append(d.Processes, diagram.Process{Name: p.Name, Service: p.Service, First: diagram.ID(p.First), Count: p.Count})
@@ -38,7 +38,7 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 			Failed: s.Record.Status == event.StatusError,
 		}
 	}
-	for _, hold := range history.Holds {
+	for _, hold := range states.Holds {
 		d.Holds = append(d.Holds, diagram.Hold{Lock: hold.Lock, Shared: hold.Shared, From: diagram.ID(hold.From), To: diagram.ID(hold.To)})
 	}
 	d.Edges, d.Accesses, d.Variables = r.diagramEdges(), r.diagramAccesses(), r.diagramVariables()
@@ -75,13 +75,15 @@ func (r *Run) diagramEdges() (edges []diagram.Edge) {
 }
 
 func (r *Run) diagramAccesses() (accesses []diagram.Access) {
-	for _, resource := range r.accesses().Resources {
-		all := slices.Clone(resource.Accesses)
+	for _, resource := range r.history().Resources {
+		all := slices.Clone(resource.Operations)
 		for _, hold := range resource.Holds {
-			all = append(all, hold.Acquire, hold.Release)
+			if hold.Mechanism != history.RowLock {
+				all = append(all, hold.Acquire, hold.Release)
+			}
 		}
-		for _, a := range slices.DeleteFunc(all, func(a *access.Access) bool { return a == nil }) {
-			accesses = append(accesses, diagram.Access{Start: diagram.ID(a.Start), End: diagram.ID(a.End), Op: a.Op.String(), Resource: resource.Name})
+		for _, a := range slices.DeleteFunc(all, func(a *history.Operation) bool { return a == nil }) {
+			accesses = append(accesses, diagram.Access{Start: diagram.ID(a.Start), End: diagram.ID(a.Done), Op: a.Op.String(), Resource: resource.Name})
 		}
 	}
 	return accesses

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/lookup"
 	"github.com/causal/causal/event"
 )
@@ -40,7 +41,7 @@ type view struct {
 	resources *regexp.Regexp
 }
 
-// compile fails for a service or trace that the run does not have.
+// compile fails for a service, trace, resource or period that the run does not have.
 func (r *Run) compile(filter Filter) (*view, error) {
 	v := &view{run: r, since: filter.Since, until: filter.Until}
 	if !v.since.IsZero() && !v.until.IsZero() && v.until.Before(v.since) {
@@ -63,11 +64,47 @@ func (r *Run) compile(filter Filter) (*view, error) {
 			v.traces[trace] = true
 		}
 	}
-	var err error
 	if len(filter.Resources) > 0 {
-		v.resources, err = lookup.Globs(filter.Resources...)
+		var err error
+		if v.resources, err = lookup.Globs(filter.Resources...); err != nil {
+			return nil, err
+		}
 	}
-	return v, err
+	if r.partial() {
+		return v, nil // what it asks for may have stayed behind
+	}
+	return v, errors.Join(v.checkPeriod(), r.checkResources(filter.Resources))
+}
+
+func (v *view) checkPeriod() error {
+	if v.since.IsZero() && v.until.IsZero() {
+		return nil
+	}
+	for id := range v.run.graph.Events {
+		if v.showsTime(graph.ID(id)) {
+			return nil
+		}
+	}
+	if first, last := v.run.Period(); first != NoTime {
+		return fmt.Errorf("no event lies in that period; the input runs from %s to %s", first, last)
+	}
+	return errors.New("no event lies in that period; the input has no times")
+}
+
+func (r *Run) checkResources(globs []string) error {
+	for _, glob := range globs {
+		one, _ := lookup.Globs(glob) // they compiled together
+		if slices.ContainsFunc(r.history().Resources, (&view{resources: one}).showsPattern) {
+			continue
+		}
+		var patterns []string
+		for _, resource := range r.history().Resources {
+			patterns = append(patterns, resource.Pattern)
+		}
+		slices.Sort(patterns)
+		return fmt.Errorf("no resource matches %q%s", glob, lookup.Suggest(glob, slices.Compact(patterns)))
+	}
+	return nil
 }
 
 func (v *view) addService(name string) error {
@@ -95,9 +132,10 @@ func (v *view) showsEvent(id graph.ID) bool {
 	if !v.showsProcess(g.Events[id].Process) || v.traces != nil && !v.traces[g.Trace(id)] {
 		return false
 	}
-	if v.since.IsZero() && v.until.IsZero() {
-		return true
-	}
+	return v.since.IsZero() && v.until.IsZero() || v.showsTime(id)
+}
+
+func (v *view) showsTime(id graph.ID) bool {
 	estimate := v.run.clocks().Estimate(id)
 	at := time.Unix(0, estimate)
 	return estimate != event.NoTime && (v.since.IsZero() || !at.Before(v.since)) && (v.until.IsZero() || !at.After(v.until))
@@ -109,6 +147,10 @@ func (v *view) showsProcess(process graph.ProcessIndex) bool {
 
 func (v *view) showsTrace(trace event.TraceID) bool {
 	return v.traces == nil || v.traces[trace]
+}
+
+func (v *view) showsPattern(resource *history.Resource) bool {
+	return v.showsResource(resource.Name) || v.showsResource(resource.Pattern)
 }
 
 func (v *view) showsResource(name string) bool {

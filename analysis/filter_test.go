@@ -17,7 +17,8 @@ func TestFilterShowsEvents(t *testing.T) {
 		{Filter{Services: []string{"cart/b", "checkout"}, Traces: []string{"4BF9"}}, "cart/b#1 cart/b#2"},
 		{Filter{Traces: []string{"77be"}}, "checkout/x#1 checkout/x#2 checkout/x#3"},
 		{Filter{Since: second, Until: second.Add(10 * time.Microsecond)}, "checkout/x#1 checkout/x#2"},
-		{Filter{Since: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, ""},
+		{Filter{Since: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, "no event lies in that period; the input runs from 2025-03-14T09:00:00.000000001Z to 2025-03-14T09:00:05.000010001Z"},
+		{Filter{Resources: []string{"stock:*"}}, `no resource matches "stock:*"`},
 		{Filter{Since: second, Until: orderEpoch}, "the period ends before it begins"},
 		{Filter{Services: []string{"Cart"}}, `there is no service "Cart"; did you mean cart?`},
 		{Filter{Traces: []string{"abc"}}, `there is no trace whose id begins "abc"`},
@@ -38,7 +39,9 @@ func TestFilterShowsEvents(t *testing.T) {
 }
 
 func TestFilterShowsResources(t *testing.T) {
-	v, err := runWithNames(t).compile(Filter{Resources: []string{"stock:*", "a.?[0]", `x\*`}})
+	var in incident
+	in.request(0, 100).do("10 GET stock:1", "20 GET a.b[0]", `30 GET x\1`)
+	v, err := in.run(t).compile(Filter{Resources: []string{"stock:*", "a.?[0]", `x\*`}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,12 +1,10 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 
-	"github.com/causal/causal/analysis/internal/access"
-	"github.com/causal/causal/analysis/internal/conflict"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 )
 
 // Finding is one bug: the conflicts of one kind, resource pattern and pair of operations.
@@ -35,6 +33,8 @@ type Finding struct {
 	// Example is its clearest conflict, and Facts what that one's spans add.
 	Example Conflict `json:"example"`
 	Facts   []string `json:"facts,omitempty"`
+	// Benign is why it does no harm.
+	Benign string `json:"benign,omitempty"`
 	// Accepted is the reason that a rule gives for it.
 	Accepted string `json:"accepted,omitempty"`
 }
@@ -61,11 +61,11 @@ type population struct {
 }
 
 // requestOf numbers who made an access. Logs without spans go by their trace.
-func (r *Run) requestOf(a *access.Access) int64 {
-	if trace := r.graph.Events[a.Start].Trace; a.Request == graph.None && trace != graph.None {
+func (r *Run) requestOf(a *history.Operation) int64 {
+	if trace := r.graph.Events[a.Start].Trace; a.Request == nil && trace != graph.None {
 		return int64(len(r.graph.Spans)) + int64(trace)
 	}
-	return conflict.Party(a)
+	return a.Party()
 }
 
 func (r *Run) findings(groups []ranked) []Finding {
@@ -73,7 +73,7 @@ func (r *Run) findings(groups []ranked) []Finding {
 	for _, g := range groups {
 		populations[g.pattern] = &population{requests: map[int64]struct{}{}}
 	}
-	for _, resource := range r.accesses().Resources {
+	for _, resource := range r.history().Resources {
 		if p := populations[resource.Pattern]; p != nil {
 			p.keys++
 			for _, a := range resource.All() {
@@ -90,15 +90,15 @@ func (r *Run) findings(groups []ranked) []Finding {
 
 func (r *Run) finding(g ranked, all *population) Finding {
 	f := Finding{
-		ID: g.id, Kind: g.kind.String(), Certainty: g.example.Certainty.String(), Count: len(g.conflicts), ByCertainty: map[string]int{},
+		ID: g.id, Kind: g.kind.Name, Certainty: g.example.Certainty.String(), Count: len(g.conflicts), ByCertainty: map[string]int{},
 		Pattern: g.pattern, Operations: g.operations, Example: r.conflict(g.example, g.id), Facts: r.facts(g.example),
 	}
-	f.Partial = r.partial()
+	f.Partial, f.Benign = r.partial(), g.example.Benign
 	if g.accepted != nil {
 		f.Accepted = g.accepted.Reason
 	}
-	keys, requests := map[access.ResourceIndex]bool{}, map[int64]struct{}{}
-	first, last := g.example.A.Main.Start, g.example.A.Main.Start
+	keys, requests := map[*history.Resource]bool{}, map[int64]struct{}{}
+	first, last := g.example.A().Main.Start, g.example.A().Main.Start
 	firstTime := r.clocks().Estimate(first)
 	lastTime := firstTime
 	for _, c := range g.conflicts {
@@ -108,7 +108,7 @@ func (r *Run) finding(g ranked, all *population) Finding {
 			f.CertainKeys++
 		}
 		keys[c.Resource] = keys[c.Resource] || certain
-		for _, side := range sides(c) {
+		for _, side := range c.Parties {
 			requests[r.requestOf(side.Main)] = struct{}{}
 			switch at := r.clocks().Estimate(side.Main.Start); {
 			case at > lastTime:
@@ -139,24 +139,6 @@ func (r *Run) seedsOf(groups []ranked) (seeds []cutSeed) {
 
 // seedOf picks the events after which a finding's race is open but not yet decided.
 func (r *Run) seedOf(g ranked) cutSeed {
-	c := g.example
-	events, state := []graph.ID{c.A.Main.Start, c.B.Main.Start}, "both have begun"
-	switch {
-	case c.Kind == conflict.LockOverlap:
-		events, state = []graph.ID{c.A.Hold.From, c.B.Hold.From}, "both hold the lock"
-	case c.Kind == conflict.LockOrder:
-		events, state = []graph.ID{c.A.Read.Start, c.B.Main.Start}, "one waits and the later has the lock"
-	case c.Kind == conflict.LockStarved:
-		state = "the request is waiting"
-	case c.Kind == conflict.ReplicaDivergence:
-		state = "the replicas have just parted"
-	case c.Kind == conflict.Overtaken:
-		events, state = []graph.ID{c.B.Main.Start, r.graph.Spans[c.A.Sender].Start}, "the later one is taking effect"
-	case (c.Kind == conflict.LostUpdate || c.Kind == conflict.CheckThenAct) && c.B.Read != nil && c.Basis != conflict.Missed:
-		events, state = []graph.ID{c.A.Read.End, c.B.Read.End}, "both have read"
-	case c.Kind == conflict.LostUpdate:
-		events, state = []graph.ID{c.A.Read.End, c.B.Main.Start}, "one has read and the other has begun its change"
-	}
-	name := r.accesses().Resources[c.Resource].Name
-	return cutSeed{Finding: g.id, Why: fmt.Sprintf("at the %s on %s: %s", cmp.Or(kindWords[c.Kind].noun, c.Kind.String()), name, state), Events: events}
+	picture := g.kind.Picture(g.example, r.timing())
+	return cutSeed{Finding: g.id, Why: fmt.Sprintf("at the %s on %s: %s", g.kind.Noun, g.example.Resource.Name, picture.State), Events: picture.Open}
 }

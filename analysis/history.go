@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/causal/causal/analysis/internal/access"
-	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/check"
+	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/lookup"
 )
 
@@ -42,20 +42,19 @@ func (r *Run) History(name string, filter Filter) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	index, err := r.findResource(name)
+	resource, err := r.findResource(name)
 	if err != nil {
 		return History{}, err
 	}
-	resource := &r.accesses().Resources[index]
 	accesses := r.inOrder(resource)
-	notes := r.historyNotes(index, accesses)
+	notes := r.historyNotes(resource, accesses)
 	var shown []int
 	for i, a := range accesses {
 		if v.showsEvent(a.Start) {
 			shown = append(shown, i)
 		}
 	}
-	return History{Resource: resource.Name, Store: resource.Store, Count: len(shown), Entries: func(yield func(HistoryEntry) bool) {
+	return History{Resource: resource.Name, Store: accesses[0].Store.String(), Count: len(shown), Entries: func(yield func(HistoryEntry) bool) {
 		for _, i := range shown {
 			entry := notes[i]
 			entry.Number, entry.Access = i+1, r.access(accesses[i], "")
@@ -67,65 +66,69 @@ func (r *Run) History(name string, filter Filter) (History, error) {
 	}}, nil
 }
 
-func (r *Run) findResource(name string) (access.ResourceIndex, error) {
+func (r *Run) findResource(name string) (*history.Resource, error) {
 	var names, containing []string
-	found := access.ResourceIndex(0)
-	for i, resource := range r.accesses().Resources {
+	var found *history.Resource
+	for _, resource := range r.history().Resources {
 		if resource.Name == name {
-			return access.ResourceIndex(i), nil
+			return resource, nil
 		}
 		if names = append(names, resource.Name); strings.Contains(resource.Name, name) || resource.Pattern == name {
-			containing, found = append(containing, resource.Name), access.ResourceIndex(i)
+			containing, found = append(containing, resource.Name), resource
 		}
 	}
 	slices.Sort(containing)
 	switch len(containing) {
 	case 0:
 		slices.Sort(names)
-		return 0, fmt.Errorf("there is no resource %q%s", name, lookup.Suggest(name, names))
+		return nil, fmt.Errorf("there is no resource %q%s", name, lookup.Suggest(name, names))
 	case 1:
 		return found, nil
 	}
-	return 0, fmt.Errorf("%q may be any of the resources %s", name, lookup.SomeOf(containing))
+	return nil, fmt.Errorf("%q may be any of the resources %s", name, lookup.SomeOf(containing))
 }
 
-func (r *Run) inOrder(resource *access.Resource) []*access.Access {
+func (r *Run) inOrder(resource *history.Resource) []*history.Operation {
 	accesses := resource.All()
-	places := make(map[*access.Access]int64, len(accesses))
-	byLamport := slices.ContainsFunc(accesses, func(a *access.Access) bool {
+	if len(accesses) == 0 { // a row that was only locked
+		accesses = append(accesses, resource.Holds[0].Acquire)
+	}
+	places := make(map[*history.Operation]int64, len(accesses))
+	byLamport := slices.ContainsFunc(accesses, func(a *history.Operation) bool {
 		return Time(r.graph.Events[a.Start].Time) == NoTime || r.oracle().SelfContained(a.Start)
 	})
 	for _, a := range accesses {
-		if places[a] = int64(r.graph.Events[a.Visible].Lamport); !byLamport {
-			places[a] = r.clocks().Estimate(a.Visible)
+		from, _ := a.Expected()
+		if places[a] = int64(r.graph.Events[from].Lamport); !byLamport {
+			places[a] = r.clocks().Estimate(from)
 		}
 	}
-	slices.SortStableFunc(accesses, func(a, b *access.Access) int { return cmp.Compare(places[a], places[b]) })
+	slices.SortStableFunc(accesses, func(a, b *history.Operation) int { return cmp.Compare(places[a], places[b]) })
 	return accesses
 }
 
 // historyNotes says of each change what became of it.
-func (r *Run) historyNotes(resource access.ResourceIndex, accesses []*access.Access) []HistoryEntry {
-	notes, numbers := make([]HistoryEntry, len(accesses)), make(map[*access.Access]int, len(accesses))
+func (r *Run) historyNotes(resource *history.Resource, accesses []*history.Operation) []HistoryEntry {
+	notes, numbers := make([]HistoryEntry, len(accesses)), make(map[*history.Operation]int, len(accesses))
 	next := 0
 	for i, a := range slices.Backward(accesses) {
 		numbers[a] = i + 1
-		if next > 0 && a.Op.Changes() {
-			if _, surely := a.Meets(accesses[next-1]); surely && r.timing().Earlier(a.End, accesses[next-1].Visible).Holds {
+		if next > 0 && a.Op.Changes() && !resource.Unknown {
+			if _, surely := history.Share(history.Part{Shape: a.Shape, Fits: history.Changes}, history.Part{Shape: accesses[next-1].Shape, Fits: history.Overwrites}); surely && r.timing().Earlier(a.End, accesses[next-1].Visible).Holds {
 				notes[i].OverwrittenBy = next
 			}
 		}
-		if a.Op == access.Write {
+		if a.Op == history.Write {
 			next = i + 1
 		}
 	}
 	r.groups(false)
-	for _, c := range r.races.result.Conflicts {
-		if c.Resource != resource || c.Kind != conflict.LostUpdate || c.Certainty != conflict.Confirmed {
+	for _, c := range r.races.result.Witnesses {
+		if c.Resource != resource || c.Kind.Name != check.LostUpdate || c.Certainty != check.Confirmed {
 			continue
 		}
-		write, change := numbers[c.A.Main], numbers[c.B.Main]
-		if c.Basis != conflict.Between && c.Basis != conflict.VersionBetween {
+		write, change := numbers[c.A().Main], numbers[c.B().Main]
+		if !c.Overwrote() {
 			notes[max(write, change)-1].Unseen = min(write, change)
 		} else if lost := &notes[change-1].LostTo; *lost == 0 || write < *lost {
 			*lost = write

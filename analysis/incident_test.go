@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/causal/causal/event"
 )
@@ -18,13 +19,13 @@ type incident struct {
 	logs  []event.Log
 }
 
-// call is a span of an incident, to which children can be added.
-type call struct {
+// fakeSpan is a span of an incident, to which children can be added.
+type fakeSpan struct {
 	*event.Span
 	in *incident
 }
 
-func (in *incident) add(process string, trace event.TraceID, parent event.SpanID, kind event.Kind, name string, start, end float64, attrs []string) call {
+func (in *incident) add(process string, trace event.TraceID, parent event.SpanID, kind event.Kind, name string, start, end float64, attrs []string) fakeSpan {
 	at := func(ms float64) int64 {
 		if strings.HasPrefix(process, "coarse") {
 			return 1_750_000_000e9 + int64(ms*1e6)
@@ -37,29 +38,29 @@ func (in *incident) add(process string, trace event.TraceID, parent event.SpanID
 		Resource: event.NewResource(event.StringAttrs("service.name", process, "service.instance.id", "0")),
 	}
 	in.spans = append(in.spans, s)
-	return call{s, in}
+	return fakeSpan{s, in}
 }
 
 // request begins a trace in the process "app".
-func (in *incident) request(start, end float64, attrs ...string) call {
+func (in *incident) request(start, end float64, attrs ...string) fakeSpan {
 	return in.root("app", event.Server, start, end, attrs...)
 }
 
-func (in *incident) root(process string, kind event.Kind, start, end float64, attrs ...string) call {
+func (in *incident) root(process string, kind event.Kind, start, end float64, attrs ...string) fakeSpan {
 	return in.add(process, event.ParseTraceID(fmt.Sprintf("%032x", len(in.spans)+1)), event.SpanID{}, kind, "handle", start, end, attrs)
 }
 
-func (c call) process() string { return c.Resource.Attrs().Text("service.name") }
+func (c fakeSpan) process() string { return c.Resource.Attrs().Text("service.name") }
 
-func (c call) child(name string, kind event.Kind, start, end float64, attrs ...string) call {
+func (c fakeSpan) child(name string, kind event.Kind, start, end float64, attrs ...string) fakeSpan {
 	return c.in.add(c.process(), c.Trace, c.ID, kind, name, start, end, attrs)
 }
 
-func (c call) remote(process string, kind event.Kind, start, end float64, attrs ...string) call {
+func (c fakeSpan) remote(process string, kind event.Kind, start, end float64, attrs ...string) fakeSpan {
 	return c.in.add(process, c.Trace, c.ID, kind, "serve", start, end, attrs)
 }
 
-func (c call) fails(message string) call {
+func (c fakeSpan) fails(message string) fakeSpan {
 	c.Status, c.StatusMessage = event.StatusError, message
 	return c
 }
@@ -67,7 +68,7 @@ func (c call) fails(message string) call {
 // do adds steps of one millisecond, each written "TIME STATEMENT". A statement
 // is Redis, or begins with "sql " or, for an annotation, with "@": "@write k 3"
 // has a resource and a version. One that ends in " !MESSAGE" fails.
-func (c call) do(steps ...string) call {
+func (c fakeSpan) do(steps ...string) fakeSpan {
 	for _, step := range steps {
 		when, statement, _ := strings.Cut(step, " ")
 		at, err := strconv.ParseFloat(when, 64)
@@ -75,9 +76,9 @@ func (c call) do(steps ...string) call {
 			panic(err)
 		}
 		statement, failure, _ := strings.Cut(statement, " !")
-		attrs := []string{"db.system", "redis", "db.statement", statement}
+		attrs := []string{"db.system", "redis", "db.statement", statement, "server.address", "store"}
 		if text, is := strings.CutPrefix(statement, "sql "); is {
-			attrs = []string{"db.system.name", "postgresql", "db.query.text", text}
+			attrs = []string{"db.system.name", "postgresql", "db.query.text", text, "server.address", "store"}
 		} else if text, is := strings.CutPrefix(statement, "@"); is {
 			f := append(strings.Fields(text), "")
 			attrs = []string{"causal.op", f[0], "causal.resource", f[1], "causal.version", f[2]}
@@ -96,7 +97,7 @@ func (in *incident) two(first, second []string) {
 }
 
 // lose removes a span.
-func (in *incident) lose(c call) {
+func (in *incident) lose(c fakeSpan) {
 	in.spans[slices.Index(in.spans, c.Span)] = nil
 }
 
@@ -124,7 +125,11 @@ func analyse(t testing.TB, batches []*event.Batch, change ...func(*Options)) *Ru
 	return r
 }
 
-func withAll(o *Options) { o.Latent, o.UnrelatedReads = true, true }
+func withAll(o *Options) { o.Latent, o.Benign = true, true }
+
+func withSkew(skew time.Duration) func(*Options) {
+	return func(o *Options) { o.MaxSkew, o.SkewKnown = skew, true }
+}
 
 func withRules(t *testing.T, text string) func(*Options) {
 	t.Helper()

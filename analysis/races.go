@@ -7,15 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/causal/causal/analysis/internal/access"
+	"github.com/causal/causal/analysis/internal/adapter"
 	"github.com/causal/causal/analysis/internal/adapter/rules"
-	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/event/parallel"
 )
 
-// Rules supply hidden keys, declare accesses and accept known findings.
+// Rules supply hidden keys, declare accesses, join addresses and accept known findings.
 type Rules struct{ file *rules.File }
 
 // MaxRulesSize is the largest rules file, in bytes.
@@ -23,44 +24,48 @@ const MaxRulesSize = rules.MaxSize
 
 // ParseRules reads a YAML rules file. Its errors begin with name and the line.
 func ParseRules(name string, data []byte) (*Rules, error) {
-	file, err := rules.Parse(name, data, conflict.KindNames)
+	file, err := rules.Parse(name, data, check.KindNames())
 	if err != nil {
 		return nil, err
 	}
 	return &Rules{file}, nil
 }
 
-// races holds what has been worked out about accesses and conflicts.
+// races holds what has been worked out about operations and conflicts.
 type races struct {
-	table      *access.Table
-	result     *conflict.Result
-	background bool // result has the background conflicts
+	history    *history.History
+	result     *check.Result
+	everything bool // result has even the commonest benign conflicts
 	groups     []*group
 	operations map[operationKey]string
+	requests   map[*history.Request]string
 }
 
 func (c *races) warnings() (warnings graph.Warnings) {
 	if c.result != nil {
-		warnings = slices.Concat(c.table.Warnings, c.result.Warnings)
+		warnings = slices.Concat(c.history.Warnings, c.result.Warnings)
 	}
 	return warnings
 }
 
 // group holds the conflicts of one finding that one rule accepts, or that none does.
 type group struct {
-	id, pattern string
-	kind        conflict.Kind
-	operations  [2]string
-	background  bool
-	accepted    *rules.Accept
-	conflicts   []*conflict.Conflict
+	groupKey
+	id        string
+	conflicts []*check.Witness
+}
+
+type groupKey struct {
+	kind       *check.Kind
+	pattern    string
+	operations [2]string
+	benign     bool
+	accepted   *rules.Accept
 }
 
 func (r *Run) oracle() order.Oracle { return order.Oracle{Graph: r.graph, Search: r.search} }
 
-func (r *Run) timing() conflict.Timing {
-	return conflict.Timing{Oracle: r.oracle(), Clocks: r.clocks()}
-}
+func (r *Run) timing() order.Timing { return order.Timing{Oracle: r.oracle(), Clocks: r.clocks()} }
 
 func (r *Run) rules() *rules.File {
 	if r.options.Rules == nil || r.options.Rules.file == nil {
@@ -69,60 +74,58 @@ func (r *Run) rules() *rules.File {
 	return r.options.Rules.file
 }
 
-func (r *Run) accesses() *access.Table {
-	if r.races.table == nil {
-		r.races.table = access.Extract(r.oracle(), access.Options{Rules: r.rules(), HTTP: r.options.HTTP})
+func (r *Run) history() *history.History {
+	if r.races.history == nil {
+		r.races.history = adapter.Build(r.oracle(), adapter.Options{Rules: r.rules(), HTTP: r.options.HTTP})
 	}
-	return r.races.table
+	return r.races.history
 }
 
-// groups finds the conflicts. Background ones may be among them even when not asked for.
-func (r *Run) groups(background bool) []*group {
-	if r.races.result != nil && (r.races.background || !background) {
+// groups finds the conflicts. Without everything, the commonest benign ones may be missing.
+func (r *Run) groups(everything bool) []*group {
+	if r.races.result != nil && (r.races.everything || !everything) {
 		return r.races.groups
 	}
 	// Neither needs the other, and each keeps its result in a field of its own.
-	parallel.Do(func() { r.accesses() }, func() { r.clocks() })
-	result := conflict.Find(r.timing(), r.accesses(), conflict.Options{Window: r.options.Window, MaxSkew: r.options.MaxSkew, Background: background})
-	r.races.result, r.races.background, r.races.groups = result, background, nil
-	type key struct {
-		kind       conflict.Kind
-		pattern    string
-		operations [2]string
-		background bool
-		accepted   *rules.Accept
-	}
-	groups := map[key]*group{}
-	groupOf := func(k key) *group {
+	parallel.Do(func() { r.history() }, func() { r.clocks() })
+	result := check.Find(r.timing(), r.history(), check.Options{
+		Window: r.options.Window, MaxSkew: r.options.MaxSkew, SkewKnown: r.options.SkewKnown, Everything: everything,
+	})
+	r.races.result, r.races.everything, r.races.groups = result, everything, nil
+	groups := map[groupKey]*group{}
+	groupOf := func(k groupKey) *group {
 		if groups[k] == nil {
-			sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q %t", k.kind, k.pattern, k.operations, k.background))
-			groups[k] = &group{
-				id: fmt.Sprintf("%s-%x", k.kind, sum[:3]), pattern: k.pattern, kind: k.kind,
-				operations: k.operations, background: k.background, accepted: k.accepted,
-			}
+			groups[k] = &group{groupKey: k, id: stableID(k.kind.Name, "%s %q %q %t", k.kind.Name, k.pattern, k.operations, k.benign)}
 			r.races.groups = append(r.races.groups, groups[k])
 		}
 		return groups[k]
 	}
-	for i := range result.Conflicts {
-		c := &result.Conflicts[i]
-		resource := &r.races.table.Resources[c.Resource]
-		k := key{c.Kind, resource.Pattern, [2]string{r.operation(c.A.Main), r.operation(c.B.Main)}, c.Background, nil}
+	for _, w := range result.Witnesses {
+		k := groupKey{w.Kind, w.Resource.Pattern, [2]string{r.operation(w.A().Main), r.operation(w.B().Main)}, w.Benign != "", nil}
 		slices.Sort(k.operations[:])
 		g := groupOf(k)
-		if k.accepted = r.acceptance(g, resource); k.accepted != nil {
+		if k.accepted = r.acceptance(g.id, w.Kind.Name, w.Resource.Name, w.Resource.Pattern); k.accepted != nil {
 			g = groupOf(k)
 		}
-		g.conflicts = append(g.conflicts, c)
+		g.conflicts = append(g.conflicts, w)
 	}
 	return r.races.groups
 }
 
-func (r *Run) acceptance(g *group, resource *access.Resource) *rules.Accept {
+// idDigits is the length of the last part of a finding's or exposure's id.
+const idDigits = 6
+
+// stableID is the same for the same bug in any dump. Users keep ids in baselines
+// and rules, so what goes into one must never change.
+func stableID(prefix, format string, parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, format, parts...))
+	return fmt.Sprintf("%s-%x", prefix, sum[:idDigits/2])
+}
+
+func (r *Run) acceptance(id, kind string, resources ...string) *rules.Accept {
 	accept := r.rules().Accept
 	for i := range accept {
-		if rule := &accept[i]; rule.Finding.Match(g.id) && rule.Kind.Match(g.kind.String()) &&
-			(rule.Resource.Match(resource.Name) || rule.Resource.Match(resource.Pattern)) {
+		if rule := &accept[i]; rule.Finding.Match(id) && rule.Kind.Match(kind) && slices.ContainsFunc(resources, rule.Resource.Match) {
 			return rule
 		}
 	}
@@ -130,24 +133,17 @@ func (r *Run) acceptance(g *group, resource *access.Resource) *rules.Accept {
 }
 
 type operationKey struct {
-	op               access.Op
+	op               history.Op
 	service, request string
 }
 
-// operation says what an access is and where in the code it is made, in words
+// operation says what an operation is and where in the code it is made, in words
 // that are the same in every dump: "write in inventory POST /reserve".
-func (r *Run) operation(a *access.Access) string {
-	k := operationKey{op: a.Op, service: r.graph.ProcessOf(a.Start).Service}
-	if a.Request != graph.None {
-		k.request = r.graph.Spans[a.Request].Record.Name
-		// A statement with no request around it may be named after its values.
-		if r.graph.Spans[a.Request].Marks&graph.HasStore != 0 {
-			k.request, _, _ = strings.Cut(k.request, " ")
-		}
-	}
+func (r *Run) operation(o *history.Operation) string {
+	k := operationKey{o.Op, r.graph.ProcessOf(o.Start).Service, r.requestName(o)}
 	text, known := r.races.operations[k]
 	if !known {
-		text = strings.TrimSpace(fmt.Sprintf("%s in %s %s", k.op, access.Generalize(k.service), access.Generalize(k.request)))
+		text = strings.TrimSpace(fmt.Sprintf("%s in %s %s", k.op, history.Generalize(k.service), history.Generalize(k.request)))
 		if r.races.operations == nil {
 			r.races.operations = map[operationKey]string{}
 		}
@@ -156,44 +152,54 @@ func (r *Run) operation(a *access.Access) string {
 	return text
 }
 
+// requestName is "" for an operation outside any request.
+func (r *Run) requestName(o *history.Operation) string {
+	name, known := r.races.requests[o.Request]
+	if !known && o.Request != nil {
+		if name = o.Request.Name(r.graph); r.races.requests == nil {
+			r.races.requests = map[*history.Request]string{}
+		}
+		r.races.requests[o.Request] = name
+	}
+	return name
+}
+
 // selection says which conflicts are wanted.
 type selection struct {
 	*view
-	latent, background bool
+	latent, benign bool
 }
 
 func (r *Run) selection(filter Filter) (selection, error) {
 	v, err := r.compile(filter)
-	return selection{v, r.options.Latent, r.options.UnrelatedReads}, err
+	return selection{v, r.options.Latent, r.options.Benign}, err
 }
 
-func (s selection) showsPattern(resource *access.Resource) bool {
-	return s.showsResource(resource.Name) || s.showsResource(resource.Pattern)
-}
-
-func (s selection) showsConflict(c *conflict.Conflict) bool {
-	return (s.latent || c.Certainty > conflict.Latent) && s.showsPattern(&s.run.races.table.Resources[c.Resource]) &&
-		(s.showsEvent(c.A.Main.Start) || s.showsEvent(c.B.Main.Start))
+func (s selection) showsConflict(w *check.Witness) bool {
+	return (s.latent || w.Certainty > check.Latent) && s.showsPattern(w.Resource) &&
+		slices.ContainsFunc(w.Parties, func(p check.Party) bool { return s.showsEvent(p.Main.Start) })
 }
 
 // ranked is the selected part of a group.
 type ranked struct {
 	group
-	example *conflict.Conflict
+	example *check.Witness
 }
 
 // rank returns the groups that have selected conflicts, the worst first.
-func (s selection) rank() (list []ranked) {
-	for _, g := range s.run.groups(s.background) {
-		if g.background && !s.background {
+func (s selection) rank() []ranked { return s.rankAmong(s.run.groups(s.benign)) }
+
+func (s selection) rankAmong(groups []*group) (list []ranked) {
+	for _, g := range groups {
+		if g.benign && !s.benign {
 			continue
 		}
 		part := ranked{group: *g}
 		part.conflicts = nil
-		for _, c := range g.conflicts {
-			if s.showsConflict(c) {
-				if part.conflicts = append(part.conflicts, c); part.example == nil || c.Clearer(part.example) {
-					part.example = c
+		for _, w := range g.conflicts {
+			if s.showsConflict(w) {
+				if part.conflicts = append(part.conflicts, w); part.example == nil || w.Clearer(part.example) {
+					part.example = w
 				}
 			}
 		}
@@ -201,14 +207,8 @@ func (s selection) rank() (list []ranked) {
 			list = append(list, part)
 		}
 	}
-	weight := func(r ranked) int {
-		if r.background {
-			return 0
-		}
-		return int(r.example.Certainty)
-	}
 	slices.SortStableFunc(list, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.kind, b.kind),
+		return cmp.Or(cmp.Compare(b.example.Weight(), a.example.Weight()), cmp.Compare(a.kind.Rank, b.kind.Rank),
 			cmp.Compare(len(b.conflicts), len(a.conflicts)), strings.Compare(a.id, b.id))
 	})
 	return list

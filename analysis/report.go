@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/event/parallel"
 )
 
@@ -16,7 +16,10 @@ type Report struct {
 	// Findings are the worst first. Accepted are those that a rule excuses.
 	Findings []Finding `json:"findings"`
 	Accepted []Finding `json:"accepted"`
-	// NearMisses counts the latent findings that are not listed.
+	// Exposures are the code that can race, the most pressing first. Those that a rule accepts come last.
+	Exposures []Exposure `json:"exposures"`
+	// NearMisses counts the latent findings that are not listed, and Benign those that do no harm.
+	Benign     int       `json:"benign"`
 	NearMisses int       `json:"near_misses"`
 	Clocks     Clocks    `json:"clocks"`
 	Cuts       []Cut     `json:"cuts"`
@@ -43,13 +46,21 @@ func (r *Run) Report(filter Filter) (Report, error) {
 		}
 	}
 	if !s.latent {
-		for _, g := range (selection{s.view, true, s.background}).open() {
-			if g.example.Certainty == conflict.Latent {
+		for _, g := range (selection{s.view, true, false}).open() {
+			if g.example.Certainty == check.Latent {
 				report.NearMisses++
 			}
 		}
 	}
+	if !s.benign {
+		for _, g := range (selection{s.view, false, true}).rankAmong(r.groups(false)) {
+			if g.benign {
+				report.Benign++
+			}
+		}
+	}
 	parallel.Do(func() {
+		report.Exposures = r.exposures(s.view)
 		report.Findings, report.Accepted = r.findings(open), r.findings(accepted)
 		report.Coverage, report.Cuts = r.Coverage(), r.cuts().Candidates(r.seedsOf(open))
 	}, func() { // these only read the clocks, which rank has measured

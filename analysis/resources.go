@@ -6,15 +6,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/causal/causal/analysis/internal/access"
-	"github.com/causal/causal/analysis/internal/conflict"
+	"github.com/causal/causal/analysis/internal/check"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 // Resource is the verdict on the keys of one pattern.
 type Resource struct {
 	Pattern string `json:"pattern"`
-	// Verdict is "unguarded", "guarded", "atomic" or "read-only": the worst of its keys'.
+	// Verdict is the worst of its keys': "unguarded", "unknown", "guarded", "atomic"
+	// or "read-only". The last three are proofs about every operation seen.
 	Verdict string `json:"verdict"`
+	// Why says what makes it unguarded or unknown.
+	Why string `json:"why,omitempty"`
 	// GuardedBy names the guards of a guarded pattern.
 	GuardedBy []string `json:"guarded_by,omitempty"`
 	// Contended says that two requests for one key, one of them changing it,
@@ -32,21 +36,24 @@ type Resource struct {
 // Resources gives the verdict on each pattern, the worst first. The filter
 // picks keys; a key's verdict always rests on all its accesses.
 func (r *Run) Resources(filter Filter) ([]Resource, error) {
-	s, err := r.selection(filter)
+	v, err := r.compile(filter)
 	if err != nil {
 		return nil, err
 	}
+	return r.verdicts(v), nil
+}
+
+func (r *Run) verdicts(v *view) []Resource {
 	r.groups(false)
 	type tally struct {
 		Resource
-		standing conflict.Standing
+		verdict check.Verdict
 	}
 	var tallies []*tally
 	byPattern := map[string]*tally{}
-	for i := range r.accesses().Resources {
-		resource, standing := &r.accesses().Resources[i], r.races.result.Standings[i]
-		if standing.Verdict() == conflict.NotData || !s.showsPattern(resource) ||
-			!slices.ContainsFunc(resource.Accesses, func(a *access.Access) bool { return s.showsEvent(a.Start) }) {
+	for _, resource := range r.history().Resources {
+		if !resource.IsData() || !v.showsPattern(resource) ||
+			!slices.ContainsFunc(resource.Operations, func(o *history.Operation) bool { return v.showsEvent(o.Start) }) {
 			continue
 		}
 		t := byPattern[resource.Pattern]
@@ -54,29 +61,35 @@ func (r *Run) Resources(filter Filter) ([]Resource, error) {
 			t = &tally{Resource: Resource{Pattern: resource.Pattern}}
 			byPattern[resource.Pattern], tallies = t, append(tallies, t)
 		}
-		t.standing.Add(standing)
-		t.count(resource.Accesses, standing.Contended)
+		verdict := r.races.result.Verdicts[resource.Index]
+		t.verdict.Add(verdict)
+		t.count(resource, verdict.Contended)
 	}
 	slices.SortFunc(tallies, func(a, b *tally) int {
-		return cmp.Or(cmp.Compare(b.standing.Verdict(), a.standing.Verdict()), strings.Compare(a.Pattern, b.Pattern))
+		return cmp.Or(cmp.Compare(b.verdict.Protection(), a.verdict.Protection()), strings.Compare(a.Pattern, b.Pattern))
 	})
 	resources := make([]Resource, len(tallies))
 	for i, t := range tallies {
-		t.Verdict, t.Contended = t.standing.Verdict().String(), t.standing.Contended
-		if t.standing.Verdict() != conflict.Unguarded {
-			t.GuardedBy, t.SetupWrites = slices.Sorted(slices.Values(t.standing.Guards)), t.standing.Setup
+		t.Verdict, t.Contended = t.verdict.Protection().String(), t.verdict.Contended
+		if t.verdict.Protection() < check.Unknown {
+			t.GuardedBy, t.SetupWrites = slices.Sorted(slices.Values(t.verdict.Guards)), t.verdict.Setup
+		} else {
+			t.Why = cmp.Or(t.verdict.Why, "nothing guards a plain write")
 		}
 		resources[i] = t.Resource
 	}
-	return resources, nil
+	return resources
 }
 
-func (r *Resource) count(accesses []*access.Access, contended bool) {
-	if r.Keys++; contended {
+func (r *Resource) count(resource *history.Resource, contended bool) {
+	if !resource.Unknown {
+		r.Keys++
+	}
+	if contended {
 		r.ContendedKeys++
 	}
-	for _, a := range accesses {
-		if a.Op.Changes() {
+	for _, o := range resource.Operations {
+		if o.Op.Changes() {
 			r.Changes++
 		} else {
 			r.Reads++
@@ -87,72 +100,27 @@ func (r *Resource) count(accesses []*access.Access, contended bool) {
 // Unproven says why the run does not show that the resources matching a glob
 // are safe under contention. It is empty when it does.
 func (r *Run) Unproven(glob string, filter Filter) ([]string, error) {
-	filter.Resources = []string{glob}
-	resources, err := r.Resources(filter)
+	v, err := r.compile(filter)
 	if err != nil {
+		return nil, err
+	}
+	if v.resources, err = lookup.Globs(glob); err != nil {
 		return nil, err
 	}
 	if r.partial() {
 		return []string{"only the contended part of a table was fetched, and a verdict needs every access; use --fetch all"}, nil
 	}
+	resources := r.verdicts(v)
 	if len(resources) == 0 {
 		return []string{fmt.Sprintf("no resource matches %q, so none was contended", glob)}, nil
 	}
 	var reasons []string
 	for _, resource := range resources {
-		if resource.Verdict == conflict.Unguarded.String() {
-			reasons = append(reasons, resource.Pattern+" is unguarded")
+		if resource.Why != "" {
+			reasons = append(reasons, fmt.Sprintf("%s is %s: %s", resource.Pattern, resource.Verdict, resource.Why))
 		} else if !resource.Contended {
 			reasons = append(reasons, fmt.Sprintf("%s is %s but was never contended", resource.Pattern, resource.Verdict))
 		}
 	}
 	return reasons, nil
-}
-
-// Coverage says how much could be checked for conflicts.
-type Coverage struct {
-	// Checked counts the accesses whose key is known, and Keys those keys.
-	Checked int `json:"checked"`
-	Keys    int `json:"keys"`
-	Holds   int `json:"lock_holds"`
-	// Requests counts those for locks, and Applied the commands that replicas applied.
-	Requests int `json:"lock_requests"`
-	Applied  int `json:"applied"`
-	// Undone counts the changes that were rejected or rolled back.
-	Undone int `json:"undone"`
-	// Unchecked counts the accesses whose key is hidden, and Hidden divides them.
-	Unchecked int          `json:"unchecked"`
-	Hidden    []HiddenKeys `json:"hidden,omitempty"`
-	// SuggestedRules is a rules file that would supply keys. It is a guess for a person to check.
-	SuggestedRules string `json:"suggested_rules,omitempty"`
-	// Partial says that the counts are of the fetched part of a table.
-	Partial bool `json:"partial,omitempty"`
-}
-
-// HiddenKeys counts the unchecked accesses to one table, or to a store without tables.
-type HiddenKeys struct {
-	System string `json:"system,omitempty"`
-	Table  string `json:"table,omitempty"`
-	Count  int    `json:"count"`
-}
-
-// Coverage counts the accesses that were checked and those that could not be.
-func (r *Run) Coverage() Coverage {
-	table := r.accesses()
-	c := Coverage{
-		Checked: table.Checked, Holds: len(table.Holds), Undone: table.Undone, Partial: r.partial(),
-		SuggestedRules: access.SuggestRules(r.graph, table.Unchecked),
-	}
-	for _, resource := range table.Resources {
-		c.Requests, c.Applied = c.Requests+len(resource.Waits), c.Applied+len(resource.Applied)
-		if len(resource.Accesses) > 0 && resource.Accesses[0].Op <= access.CAS {
-			c.Keys++
-		}
-	}
-	for _, u := range table.Unchecked {
-		c.Unchecked += u.Count
-		c.Hidden = append(c.Hidden, HiddenKeys{u.System, u.Table, u.Count})
-	}
-	slices.SortStableFunc(c.Hidden, func(a, b HiddenKeys) int { return cmp.Compare(b.Count, a.Count) })
-	return c
 }

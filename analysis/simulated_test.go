@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"reflect"
 	"runtime"
@@ -29,7 +30,7 @@ func simulateRun(t *testing.T, config simulate.Config) simulated {
 		t.Fatal(err)
 	}
 	options := DefaultOptions()
-	options.MaxSkew = truth.MaxSkew
+	options.MaxSkew, options.SkewKnown = truth.MaxSkew, true
 	r, err := New(event.Merge(truth.Batch), options)
 	if err != nil {
 		t.Fatal(err)
@@ -107,7 +108,8 @@ func (s simulated) happened(c Conflict) bool {
 func (s simulated) verdict(lost simulate.LostUpdate) string {
 	verdict := "missed"
 	for _, c := range s.conflicts {
-		if a, b := lastSpans(c); c.Kind == "lost-update" && (a == lost.Write.ID.String() || b == lost.Write.ID.String()) && verdict != Confirmed {
+		// The most certain come first.
+		if a, b := lastSpans(c); c.Kind == "lost-update" && (a == lost.Write.ID.String() || b == lost.Write.ID.String()) && verdict == "missed" {
 			verdict = c.Certainty
 		}
 	}
@@ -122,8 +124,8 @@ func TestSimulatedRunsAgainstTheTruth(t *testing.T) {
 		tally["spans"] += len(s.Batch.Spans)
 		for _, c := range s.conflicts {
 			tally[c.Certainty+" conflicts"]++
-			if c.Kind == "lost-update" && c.Certainty == Possible {
-				tally[map[bool]string{true: "possible lost-update, true", false: "possible lost-update, false"}[s.happened(c)]]++
+			if c.Kind == "lost-update" && c.Certainty != Confirmed {
+				tally[fmt.Sprintf("%s lost-update, %t", c.Certainty, s.happened(c))]++
 			}
 			if c.Certainty == Confirmed {
 				if tally["confirmed "+c.Kind]++; !s.happened(c) {

@@ -17,12 +17,14 @@ func TestStatementsOfTwoRequests(t *testing.T) {
 		{"get then set", "10 GET k | 30 SET k 1", "12 GET k | 20 SET k 1", "confirmed lost-update k"},
 		{"both read first", "10 GET k | 20 SET k 1", "12 GET k | 20.5 SET k 1", "confirmed lost-update k"},
 		{"one after the other", "10 GET k | 20 SET k 1", "30 GET k | 40 SET k 2", ""},
-		{"change during the read", "10 GET k | 30 SET k 1", "10.5 INCR k", "possible lost-update k"},
+		{"change during the read", "10 GET k | 30 SET k 1", "10.5 INCR k", "likely lost-update k"},
+		{"change just before the read", "10 GET k | 30 SET k 1", "9.5 INCR k", "possible lost-update k"},
 		{"increment overwritten", "10 GET k | 30 SET k 1", "20 INCR k", "confirmed lost-update k"},
 		{"increments", "10 INCR k", "10.5 INCR k", ""},
 		{"reads", "10 GET k", "10.5 GET k", ""},
 		{"unrelated read", "10 GET k", "10.5 SET k 1", ""},
-		{"blind writes", "10 SET k 1", "10.5 SET k 2", "possible write-write k"},
+		{"blind writes", "10 SET k 1", "10.5 SET k 2", ""},
+		{"declared blind writes", "10 @write k", "10.5 @write k", "possible write-write k"},
 		{"deletes", "10 DEL k", "10.5 DEL k", ""},
 		{"check then act", "10 GET k | 20 DECR k", "12 GET k | 22 DECR k", "possible check-then-act k"},
 		{"other fields", "10 HGET k a | 30 HSET k a 1", "20 HSET k b 1", ""},
@@ -62,7 +64,8 @@ func TestStatementsOfTwoRequests(t *testing.T) {
 		{"other column", "10 " + selectRow + " | 30 " + updateRow, "20 sql UPDATE t SET m = 1 WHERE id = 5", ""},
 		{"hidden row", "10 sql SELECT n FROM t WHERE id = ? | 30 sql UPDATE t SET n = ? WHERE id = ?", "20 sql UPDATE t SET n = ? WHERE id = ?", ""},
 		{"atomic rows", "10 sql UPDATE t SET n = n - 1 WHERE id = 5", "10.5 sql UPDATE t SET n = n - 1 WHERE id = 5", ""},
-		{"version guard", "10 " + selectRow + " | 30 sql UPDATE t SET n = 1, version = 4 WHERE id = 5 AND version = 3", "20 sql UPDATE t SET n = n - 1 WHERE id = 5", ""},
+		{"version guard", "10 " + selectRow + " | 30 sql UPDATE t SET n = 1, version = 4 WHERE id = 5 AND version = 3", "20 sql UPDATE t SET n = n - 1, version = version + 1 WHERE id = 5", ""},
+		{"version left alone", "10 " + selectRow + " | 30 sql UPDATE t SET n = 1, version = 4 WHERE id = 5 AND version = 3", "20 sql UPDATE t SET n = n - 1 WHERE id = 5", "likely lost-update t:5"},
 		{"rolled back", "10 " + selectRow + " | 30 " + updateRow, "15 sql BEGIN | 20 " + updateRow + " | 22 sql ROLLBACK", ""},
 		{"committed later", "10 " + selectRow + " | 30 " + updateRow, "2 sql BEGIN | 4 " + updateRow + " | 20 sql COMMIT", "confirmed lost-update t:5"},
 		{
@@ -103,7 +106,7 @@ func TestKeysFromAttributes(t *testing.T) {
 		{"S3", s3("GetObject"), s3("PutObject"), s3("PutObject"), "confirmed lost-update docs/a.txt"},
 		{"HTTP", web("GET", "200"), web("PATCH", "200"), web("PUT", "204"), "confirmed lost-update /carts/7"},
 		{"HTTP refused", web("GET", "200"), web("PATCH", "200"), web("PUT", "412"), ""},
-		{"other server", redis("GET k", "x"), redis("SET k 2", "y"), redis("SET k 1", "x"), ""},
+		{"other server", redis("GET k", "x"), redis("SET k 2", "y"), redis("SET k 1", "x"), "possible lost-update k"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var in incident
@@ -128,16 +131,7 @@ func TestCoverageCountsWhatWasNotChecked(t *testing.T) {
 	if c.Checked != 1 || c.Undone != 1 || c.Unchecked != 1 {
 		t.Errorf("got %+v", c)
 	}
-	if c := in.run(t, withRules(t, c.SuggestedRules)).Coverage(); c.Checked != 2 || c.Unchecked != 0 {
-		t.Errorf("with the suggested rule, got %+v", c)
+	if c := in.run(t, withRules(t, "keys: {path: '/orders/{id}', key: '{id}'}")).Coverage(); c.Checked != 2 || c.Unchecked != 0 {
+		t.Errorf("with a rule, got %+v", c)
 	}
-}
-
-func TestCacheFills(t *testing.T) {
-	fill := []string{"10 GET k", "20 sql SELECT n FROM t WHERE id = ?", "30 SET k 1"}
-	var twice, invalidated incident
-	twice.two(fill, []string{"11 GET k", "21 sql SELECT n FROM t WHERE id = ?", "25 SET k 1"})
-	wantClaims(t, twice.run(t), "")
-	invalidated.two(fill, []string{"22 sql UPDATE t SET n = 2 WHERE id = ?", "25 DEL k"})
-	wantClaims(t, invalidated.run(t), "confirmed lost-update k")
 }

@@ -67,12 +67,12 @@ func (r *Run) shownEvents(filter Filter) ([]graph.ID, error) {
 // touchingEvents marks the first and last event of each access to a shown resource.
 func (r *Run) touchingEvents(v *view) []bool {
 	touches := make([]bool, len(r.graph.Events))
-	for _, resource := range r.accesses().Resources {
-		if !v.showsResource(resource.Name) {
+	for _, resource := range r.history().Resources {
+		if !v.showsPattern(resource) {
 			continue
 		}
 		for _, a := range resource.All() {
-			if touches[a.Start] = true; a.End != graph.None {
+			if touches[a.Start], touches[a.Done] = true, true; a.Tx != nil && a.Tx.Traced && a.End != graph.None {
 				touches[a.End] = true
 			}
 		}

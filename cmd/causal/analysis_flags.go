@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -18,6 +19,7 @@ type analysisFlags struct {
 	rulesFile string
 	rulesText []byte
 	all       bool
+	skew      *pflag.Flag
 }
 
 func (f *analysisFlags) add(cmd *cobra.Command) {
@@ -25,21 +27,22 @@ func (f *analysisFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.ProcessBy, "process-by", "", "`ATTRIBUTE` that tells a service's instances apart")
 	flags.StringVar(&f.Reference, "reference", "", "show times on the clock of this `PROCESS`")
-	flags.DurationVar(&f.MaxSkew, "max-skew", f.MaxSkew, "how far apart two clocks may be where no message bounds them")
+	flags.DurationVar(&f.MaxSkew, "max-skew", f.MaxSkew, "how far apart two clocks may be where no message bounds them; if given, it counts as a fact")
+	f.skew = flags.Lookup("max-skew")
 	flags.Float64Var(&f.MaxDrift, "max-drift", f.MaxDrift, "how fast each clock may gain or lose, in `PPM`")
 	flags.DurationVar(&f.Window, "window", f.Window, "report accesses that missed each other by less than this")
-	flags.StringVar(&f.rulesFile, "rules", "", "YAML `FILE` that supplies hidden keys, declares accesses and accepts findings")
+	flags.StringVar(&f.rulesFile, "rules", "", "YAML `FILE` that supplies hidden keys, declares accesses and stores, and accepts findings")
 	flags.BoolVar(&f.HTTP, "http-paths", false, "treat the paths of HTTP PUT, PATCH and DELETE requests as resources")
 	flags.BoolVar(&f.Redact, "redact", false, "hide stored values, state variables, statements and log messages")
 }
 
 func (f *analysisFlags) addAll(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.all, "all", false, "also show latent conflicts, and reads that met an unrelated request's change")
+	cmd.Flags().BoolVar(&f.all, "all", false, "also show latent and benign conflicts")
 }
 
 // resolve completes Options from the flags and the files that they name.
 func (f *analysisFlags) resolve() error {
-	f.Latent, f.UnrelatedReads = f.all, f.all
+	f.Latent, f.Benign, f.SkewKnown = f.all, f.all, f.skew.Changed
 	if f.rulesFile == "" {
 		return nil
 	}

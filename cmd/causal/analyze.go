@@ -23,8 +23,9 @@ func newAnalyzeCommand() *cobra.Command {
 		Long: `Say what was loaded, which requests raced, how far the clocks are apart, which
 cuts are worth a look and what was wrong with the data.
 
-A finding is confirmed when the evidence proves it, possible when the evidence
-cannot exclude it, and latent when only timing prevented it. JSON and CSV list
+A finding is confirmed when all its premises are recorded, likely when some are
+inferred, possible when one is open, and latent when only timing prevented it.
+An exposure is code that can race, whether or not it did. JSON and CSV list
 every finding unless --limit is given.`,
 		Example: `  causal analyze traces.json logs/
   causal analyze --fail-on confirmed --baseline known.json traces.json
@@ -66,7 +67,7 @@ func answerAnalyze(q *query) error {
 // arguments gives the flags and inputs with which another command sees the same run.
 func (q *query) arguments() string {
 	const longest = 120
-	ownFlags := []string{"format", "limit", "fail-on", "require-guarded", "baseline"}
+	ownFlags := []string{"format", "limit", "fail-on", "require-guarded", "baseline", "allow-unchecked"}
 	var arguments []string
 	q.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}

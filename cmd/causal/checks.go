@@ -16,15 +16,16 @@ import (
 )
 
 // certainties are the values of --fail-on, the most certain first.
-var certainties = []string{analysis.Confirmed, analysis.Possible, analysis.Latent}
+var certainties = []string{analysis.Confirmed, analysis.Likely, analysis.Possible, analysis.Latent}
 
 const maxBaselineSize = 256 << 20
 
-// checkFlags turn findings and verdicts into exit status 1.
+// checkFlags turn findings and verdicts into exit status 1, and a lack of data into 3.
 type checkFlags struct {
 	failOn, baselineFile string
 	guarded              []string
-	// known holds the ids of the baseline's findings.
+	allowUnchecked       bool
+	// known holds the ids of the baseline's findings and exposures.
 	known map[string]bool
 }
 
@@ -34,6 +35,7 @@ func (c *checkFlags) add(cmd *cobra.Command) {
 		"exit with status 1 unless the resources that match `GLOB` were contended and guarded (repeatable)")
 	cmd.Flags().StringVar(&c.baselineFile, "baseline", "",
 		"`FILE` from causal analyze --format json; fail only on findings that it lacks (implies --fail-on possible)")
+	cmd.Flags().BoolVar(&c.allowUnchecked, "allow-unchecked", false, "exit with status 0, not 3, when --fail-on found nothing but could not see")
 }
 
 func (c *checkFlags) resolve(options *analysis.Options) (err error) {
@@ -54,8 +56,8 @@ func readBaseline(name string) (map[string]bool, error) {
 		return nil, err
 	}
 	var baseline struct {
-		Findings []struct{ ID string }
-		More     int `json:"more_findings"`
+		Findings, Exposures []struct{ ID string }
+		More                int `json:"more_findings"`
 	}
 	switch err := json.Unmarshal(data, &baseline); {
 	case err != nil:
@@ -66,13 +68,13 @@ func readBaseline(name string) (map[string]bool, error) {
 		return nil, fmt.Errorf("%s leaves out %s; write it without --limit", name, words.Count(baseline.More, "finding"))
 	}
 	known := map[string]bool{}
-	for _, finding := range baseline.Findings {
+	for _, finding := range slices.Concat(baseline.Findings, baseline.Exposures) {
 		known[finding.ID] = true
 	}
 	return known, nil
 }
 
-// apply returns a failedCheck that names everything that failed, if anything did.
+// apply returns a failedCheck that names everything that failed, if anything did, and else perhaps a blindCheck.
 func (c *checkFlags) apply(run *analysis.Run, filter analysis.Filter, notes io.Writer) error {
 	var failures []string
 	if c.failOn != "" {
@@ -99,15 +101,29 @@ func (c *checkFlags) apply(run *analysis.Run, filter analysis.Filter, notes io.W
 			_, _ = fmt.Fprintf(notes, "--require-guarded %s: met; every pattern that matches was contended, and is guarded or atomic\n", text.Text(glob))
 		}
 	}
-	if len(failures) == 0 {
+	if len(failures) > 0 {
+		return failedCheck(strings.Join(failures, "\n"))
+	}
+	if c.failOn == "" || c.allowUnchecked {
 		return nil
 	}
-	return failedCheck(strings.Join(failures, "\n"))
+	return c.checkSight(run, filter)
+}
+
+// checkSight returns a blindCheck if finding nothing proves nothing.
+func (c *checkFlags) checkSight(run *analysis.Run, filter analysis.Filter) error {
+	reasons, err := run.Unseen(filter, c.known)
+	if err != nil || len(reasons) == 0 {
+		return err
+	}
+	lines := []string{fmt.Sprintf("--fail-on %s found nothing, but could not see: %s", c.failOn, strings.Join(reasons, "; "))}
+	lines = append(lines, text.Switches(run.Coverage())...)
+	return blindCheck(strings.Join(append(lines, "--allow-unchecked lets this pass."), "\n"))
 }
 
 func (c *checkFlags) failing(findings []analysis.Finding) (ids []string) {
 	for _, f := range findings {
-		if !c.known[f.ID] && slices.Index(certainties, f.Certainty) <= slices.Index(certainties, c.failOn) {
+		if !c.known[f.ID] && f.Benign == "" && slices.Index(certainties, f.Certainty) <= slices.Index(certainties, c.failOn) {
 			ids = append(ids, f.ID)
 		}
 	}

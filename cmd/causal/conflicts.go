@@ -12,7 +12,7 @@ func newConflictsCommand() *cobra.Command {
 	return question{filters: true, limit: 100, csv: true, findings: true, checks: true, answer: answerConflicts}.attach(&cobra.Command{
 		Use:   "conflicts [INPUT...]",
 		Short: "List each pair of requests that raced",
-		Long: `List each confirmed or possible conflict: two parties, A and B, on one resource.
+		Long: `List each conflict that is at least possible: two parties, A and B, on one resource.
 The most certain come first. Each access is tested against its nearest rivals, so
 the number of conflicts is not a number of lost writes.`,
 		Example: `  causal conflicts --resource 'stock:*' traces.json

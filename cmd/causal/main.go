@@ -21,6 +21,7 @@ const (
 	exitDone        = 0
 	exitFailedCheck = 1
 	exitUnusable    = 2
+	exitUnseen      = 3
 	exitInterrupted = 130
 )
 
@@ -29,6 +30,11 @@ const (
 type failedCheck string
 
 func (f failedCheck) Error() string { return string(f) }
+
+// blindCheck is the error of a check that found nothing, but could not see.
+type blindCheck string
+
+func (b blindCheck) Error() string { return string(b) }
 
 var commands []func() *cobra.Command
 
@@ -55,6 +61,9 @@ func execute() int {
 	}
 	if _, failed := errors.AsType[failedCheck](err); failed {
 		return exitFailedCheck
+	}
+	if _, blind := errors.AsType[blindCheck](err); blind {
+		return exitUnseen
 	}
 	return exitUnusable
 }

@@ -179,11 +179,11 @@ func (q *query) sayMore(total uint64) error {
 	return err
 }
 
-// sayUnchecked warns that an answer leaves out the accesses whose key is hidden.
+// sayUnchecked warns that an answer leaves out the accesses that could not be checked.
 func (q *query) sayUnchecked(coverage analysis.Coverage) {
 	if coverage.Unchecked > 0 {
 		_ = q.out.Flush() // ask reports its error
-		_, _ = fmt.Fprintf(q.notes, "warning: %s could not be checked for lack of a key; causal analyze suggests a rule\n",
+		_, _ = fmt.Fprintf(q.notes, "warning: %s could not be checked; causal analyze says why, and how to record what is missing\n",
 			words.Count(coverage.Unchecked, "access"))
 	}
 }

@@ -179,7 +179,7 @@ func searchesAndFilters(t *testing.T, browser context.Context) {
 	w.press("#search", "balance:88"+kb.Enter)
 	w.expect("#selection h2", "[update balance:88]")
 
-	w.tab = openTab(t, browser, reportOn(t, oversoldSample, "--since=2030-01-01"))
+	w.tab = openTab(t, browser, reportOn(t, oversoldSample, "--until=09:14:03.1", "--resource=balance:88"))
 	w.expect("#notice", "holds 0 of 126 events")
 	w.press("#diagram", kb.ArrowRight+"+")
 }

@@ -14,7 +14,8 @@ func newResourcesCommand() *cobra.Command {
 	return question{filters: true, limit: 100, csv: true, checks: true, answer: answerResources}.attach(&cobra.Command{
 		Use:   "resources [INPUT...]",
 		Short: "Say of each resource pattern whether it is guarded",
-		Long: `Give the verdict on each pattern of keys: unguarded, guarded, atomic or read-only.
+		Long: `Give the verdict on each pattern of keys: unguarded, unknown, guarded, atomic or
+read-only. The last three are proofs about every operation that was seen.
 A pattern is contended when two requests for one key, one of them changing it,
 were provably under way at once. Without that, its guard was not put to the test.`,
 		Example: `  causal resources --require-guarded 'stock:*' load-test.json`,

@@ -29,38 +29,63 @@ func (o Oracle) Enforced(x, y graph.ID) bool {
 	if o.Untraced(x) && o.Untraced(y) {
 		return o.Search.HappensBefore(x, y)
 	}
-	return o.Search.Enforced(x, y)
+	return o.awaited(x, y) || o.Search.Enforced(x, y)
 }
 
-// Gap is a kind of gap in the data.
-type Gap uint8
+// awaited settles the commonest case without a search, whose cost grows with the
+// calls in between: x ends a span, and a later sibling of it or of an ancestor
+// that outlasted it leads to the start y, all in one process.
+func (o Oracle) awaited(x, y graph.ID) bool {
+	const deepest = 16
+	from, to := &o.Events[x], &o.Events[y]
+	if y-x < 64 || from.Type != graph.SpanEnd || to.Type != graph.SpanStart || from.Process != to.Process || from.Trace != to.Trace ||
+		o.Spans[from.Span].Entry != o.Spans[to.Span].Entry {
+		return false
+	}
+	left, right := o.Branches(from.Span, to.Span)
+	if left == right || o.Spans[left].Parent == graph.None {
+		return false
+	}
+	for span, depth := from.Span, 0; span != left; depth++ {
+		s := &o.Spans[span]
+		if end := o.Spans[s.Parent].End; depth == deepest || end == graph.None || end < s.End {
+			return false
+		}
+		span = s.Parent
+	}
+	time, step, ok := o.apart(o.Spans[left].End, o.Spans[right].Start)
+	return ok && time >= step && o.Spans[left].End < o.Spans[right].Start
+}
+
+// GapKind is a kind of gap in the data.
+type GapKind uint8
 
 // The gaps.
 const (
-	NoGap       Gap = iota
-	MissingSpan     // Doubt.Span's parent is not in the input
-	NoClient        // Doubt.Span was called, but not from a client span
-	CoarseTimes     // Doubt.Span's process records times too coarsely
+	NoGap       GapKind = iota
+	MissingSpan         // Gap.Span's parent is not in the input
+	NoClient            // Gap.Span was called, but not from a client span
+	CoarseTimes         // Gap.Span's process records times too coarsely
 )
 
-// Doubt is a gap that could hide an order.
-type Doubt struct {
-	Gap  Gap
+// Gap is what the data lacks, where that could hide an order.
+type Gap struct {
+	Kind GapKind
 	Span graph.SpanIndex
 }
 
-// deepestDoubt is how many ancestors of a span are searched for gaps.
-const deepestDoubt = 256
+// deepestGap is how many ancestors of a span are searched for gaps.
+const deepestGap = 256
 
 // Hidden names a gap that could hide that x, an end or a point, is enforced
 // before y, a start or a point of the same trace.
-func (o Oracle) Hidden(x, y graph.ID) Doubt {
+func (o Oracle) Hidden(x, y graph.ID) Gap {
 	if x == graph.None || y == graph.None {
-		return Doubt{}
+		return Gap{}
 	}
 	from, to := o.Events[x].Span, o.Events[y].Span
 	if from == graph.None || to == graph.None || o.Events[x].Trace != o.Events[y].Trace {
-		return Doubt{}
+		return Gap{}
 	}
 	left, right := o.Branches(from, to)
 	first, second := &o.Spans[left], &o.Spans[right]
@@ -70,24 +95,24 @@ func (o Oracle) Hidden(x, y graph.ID) Doubt {
 		if first.Record.Parent != second.Record.Parent || first.Parent == graph.None && first.Process != second.Process {
 			for _, top := range []graph.SpanIndex{left, right} {
 				if s := &o.Spans[top]; s.Parent == graph.None && !s.Record.Parent.IsZero() {
-					return Doubt{MissingSpan, top}
+					return Gap{MissingSpan, top}
 				}
 			}
 		}
 	}
 	if exit == graph.None || o.surelyAfter(exit, entry) {
-		return Doubt{}
+		return Gap{}
 	}
 	if o.tooClose(exit, entry) {
-		return Doubt{CoarseTimes, from}
+		return Gap{CoarseTimes, from}
 	}
 	return o.brokenReturn(from, left)
 }
 
 // brokenReturn looks, from a span up to its ancestor top, for a return whose
 // edge is absent only for lack of data.
-func (o Oracle) brokenReturn(span, top graph.SpanIndex) Doubt {
-	for range deepestDoubt {
+func (o Oracle) brokenReturn(span, top graph.SpanIndex) Gap {
+	for range deepestGap {
 		s := &o.Spans[span]
 		if s.Parent == graph.None {
 			break
@@ -96,16 +121,16 @@ func (o Oracle) brokenReturn(span, top graph.SpanIndex) Doubt {
 		called := s.Remote && s.Kind != event.Consumer && parent.Kind != event.Producer
 		switch {
 		case called && parent.Kind != event.Client:
-			return Doubt{NoClient, span}
+			return Gap{NoClient, span}
 		case span == top:
-			return Doubt{}
+			return Gap{}
 		case !s.Remote && s.End != graph.None && parent.End != graph.None &&
 			s.Record.End > parent.Record.End && o.tooClose(s.End, parent.End):
-			return Doubt{CoarseTimes, span}
+			return Gap{CoarseTimes, span}
 		}
 		span = s.Parent
 	}
-	return Doubt{}
+	return Gap{}
 }
 
 // apart gives the recorded time from x to y and its resolution, if one clock took both.
@@ -129,5 +154,5 @@ func (o Oracle) surelyAfter(x, y graph.ID) bool {
 
 // Presumed reports whether x is enforced before y, or only coarse times hide it.
 func (o Oracle) Presumed(x, y graph.ID) bool {
-	return o.Enforced(x, y) || o.Hidden(x, y).Gap == CoarseTimes
+	return o.Enforced(x, y) || o.Hidden(x, y).Kind == CoarseTimes
 }

@@ -109,6 +109,9 @@ func (c *Clocks) Between(a, b graph.ID) Interval {
 	return recorded.widen(c.drift.over(2 * step)).minus(c.alongCalls(a, b, Interval{-limit, limit, true, true}))
 }
 
+// Disagree reports whether some clocks are provably off.
+func (c *Clocks) Disagree() bool { return c.inverted }
+
 // shareClock reports whether two processes name one host, and nothing shows that
 // its clock stepped or that its processes disagree.
 func (c *Clocks) shareClock(a, b graph.ProcessIndex) bool {

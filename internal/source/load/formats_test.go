@@ -42,7 +42,7 @@ func loadSet(t *testing.T, input string) *event.Set {
 // verdict gives the summary, then a line for each finding.
 func verdict(t *testing.T, set *event.Set) []string {
 	options := analysis.DefaultOptions()
-	options.Latent, options.UnrelatedReads = true, true
+	options.Latent, options.Benign = true, true
 	run, err := analysis.New(set, options)
 	must(t, err)
 	findings, err := run.Findings(analysis.Filter{})

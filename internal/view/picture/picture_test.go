@@ -44,7 +44,9 @@ func read(t *testing.T, input string) *Incident {
 	t.Helper()
 	set, err := load.Set(t.Context(), load.Options{Inputs: []string{"-"}, Stdin: strings.NewReader(input)})
 	must(t, err)
-	return incidentOf(t, set, analysis.DefaultOptions())
+	options := analysis.DefaultOptions()
+	options.SkewKnown = true
+	return incidentOf(t, set, options)
 }
 
 // oversold is the sample with text in its service, span, file and key names, and in a stored value.
@@ -60,7 +62,7 @@ func oversold(t *testing.T, content string) *Incident {
 			`"}},{"key":"causal.value","value":{"stringValue":"` + content + `"}`
 	}
 	in := read(t, strings.NewReplacer(
-		`"gateway"`, `"g`+content+`"`, "POST /reserve/{item}", content, "inventory/handlers.go", content,
+		`"gateway"`, `"g`+content+`"`, "POST /reserve/{item}", content, "/reserve/{item}", content, "inventory/handlers.go", content,
 		`"db.query.text","value":{"stringValue":"GET stock:4711"}`, declared("read"),
 		`"db.query.text","value":{"stringValue":"SET stock:4711 0"}`, declared("write"),
 	).Replace(string(sample)))
@@ -248,7 +250,7 @@ func TestEveryFindingOfASimulatedRunIsDrawnInOrder(t *testing.T) {
 		truth, err := simulate.Run(simulate.Varied(seed))
 		must(t, err)
 		options := analysis.DefaultOptions()
-		options.MaxSkew, options.Latent, options.UnrelatedReads = truth.MaxSkew, true, true
+		options.MaxSkew, options.Latent, options.Benign = truth.MaxSkew, true, true
 		in := incidentOf(t, event.Merge(truth.Batch), options)
 		checkMermaid(t, markdownOf(t, in))
 		for _, story := range in.Stories {

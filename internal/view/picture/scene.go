@@ -55,7 +55,7 @@ func newScene(g *diagram.Graph, e analysis.Explanation) *scene {
 		start := g.Find(step.Event.ID)
 		s.marks = append(s.marks, mark{step, s.join(start, step.Party), start, g.Find(step.End)})
 	}
-	s.shading = findShading(s, e.Finding)
+	s.shading = findShading(s, e.Shading)
 	s.shading.order(func(id diagram.ID) int { return int(g.Rank[id]) })
 	for _, party := range []string{"A", "B"} {
 		own := slices.DeleteFunc(slices.Clone(s.marks), func(m mark) bool { return m.Party != party || !m.Racing })

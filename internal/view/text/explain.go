@@ -8,7 +8,7 @@ import (
 	"github.com/causal/causal/analysis"
 )
 
-// Explanation prints a finding's story side by side, then its evidence, cut and fixes.
+// Explanation prints a finding's story side by side, then its evidence, premises, cut and fixes.
 func Explanation(w io.Writer, e analysis.Explanation, reference string) error {
 	const mostRows = 6
 	p := CutPrinter{Printer: Printer{W: w}, Limit: mostRows}
@@ -17,11 +17,13 @@ func Explanation(w io.Writer, e analysis.Explanation, reference string) error {
 		p.Line("Accepted by the rules: %s", e.Finding.Accepted)
 	}
 	p.Line("")
-	printExample(&p.Printer, e.Finding, "")
+	printExample(&p.Printer, e.Finding, "", false)
 	p.Line("")
 	printStory(&p.Printer, e.Steps, reference)
 	p.Line("")
 	printEvidence(&p.Printer, e.Steps)
+	p.Line("")
+	printPremises(&p.Printer, e.Finding.Example.Premises)
 	p.Line("")
 	p.Cut(e.Cut)
 	p.Line("")
@@ -56,6 +58,15 @@ func printStory(p *Printer, steps []analysis.Step, reference string) {
 	}
 }
 
+func printPremises(p *Printer, premises []analysis.Premise) {
+	p.Line("It rests on")
+	for _, premise := range premises {
+		if p.Line("  %-8s  %s", premise.Basis, premise.Claim); premise.Why != "" {
+			p.Line("            %s", premise.Why)
+		}
+	}
+}
+
 func printEvidence(p *Printer, steps []analysis.Step) {
 	p.Line("Evidence")
 	for _, s := range steps {
@@ -64,6 +75,9 @@ func printEvidence(p *Printer, steps []analysis.Step) {
 			place += ", span " + s.Event.SpanID
 		}
 		p.Line("  %d  %s, %s", s.Number, place, s.Event.Source)
+		if s.Statement != "" {
+			p.Line("     %s", Statement(s.Statement))
+		}
 		if s.Code != "" {
 			p.Line("     in %s", s.Code)
 		}

@@ -15,7 +15,11 @@ import (
 
 // FindingTitle gives "CONFIRMED lost-update on stock:*".
 func FindingTitle(f analysis.Finding) string {
-	return fmt.Sprintf("%s %s on %s", strings.ToUpper(f.Certainty), f.Kind, f.Pattern)
+	title := fmt.Sprintf("%s %s on %s", strings.ToUpper(f.Certainty), f.Kind, f.Pattern)
+	if f.Benign != "" {
+		title += " (benign)"
+	}
+	return title
 }
 
 // Reach says how many keys and requests a finding touched, and when.
@@ -53,9 +57,14 @@ func Parties(c analysis.Conflict) (parties [2]analysis.Access) {
 	return parties
 }
 
-// printExample prints a finding's clearest conflict and its reach.
-func printExample(p *Printer, f analysis.Finding, indent string) {
+// printExample prints a finding's clearest conflict and its reach. Alone, with no
+// story to follow, it adds A's statements and what is not recorded.
+func printExample(p *Printer, f analysis.Finding, indent string, alone bool) {
 	p.Line("%s%s: %s", indent, f.Example.Resource, f.Example.Summary)
+	if a := f.Example.Accesses; alone && a[0].Statement != "" && a[1].Party == "A" && a[1].Statement != "" {
+		p.Line("%s  %s", indent, Statement(a[0].Statement))
+		p.Line("%s  %s", indent, Statement(Parties(f.Example)[0].Statement))
+	}
 	if len(f.Facts) > 0 {
 		p.Line("%s%s", indent, Sentence(strings.Join(f.Facts, "; ")))
 	}
@@ -73,8 +82,11 @@ func printExample(p *Printer, f analysis.Finding, indent string) {
 	if p.Err == nil {
 		p.Err = Table(p.W, nil, slices.Values(rows))
 	}
-	for _, caveat := range f.Example.Caveats {
-		p.Line("%s%s", indent, caveat)
+	if f.Benign != "" {
+		p.Line("%sBenign: %s.", indent, f.Benign)
+	}
+	for i := 0; alone && i < len(f.Example.Caveats); i++ {
+		p.Line("%s%s", indent, f.Example.Caveats[i])
 	}
 	p.Line("%sTouches %s.", indent, Reach(f))
 }
@@ -83,14 +95,14 @@ func printExample(p *Printer, f analysis.Finding, indent string) {
 func FindingsCSV(w io.Writer, findings []analysis.Finding) error {
 	header := []string{
 		"id", "kind", "certainty", "pattern", "count", "keys", "keys_total", "requests", "requests_total", "first", "last",
-		"resource", "a_trace_id", "b_trace_id", "summary",
+		"resource", "a_trace_id", "b_trace_id", "summary", "benign",
 	}
 	return CSV(w, header, Rows(slices.Values(findings), func(f analysis.Finding) []string {
 		parties := Parties(f.Example)
 		return []string{
 			f.ID, f.Kind, f.Certainty, f.Pattern, strconv.Itoa(f.Count), strconv.Itoa(f.Keys.Affected), strconv.Itoa(f.Keys.Total),
 			strconv.Itoa(f.Requests.Affected), strconv.Itoa(f.Requests.Total), f.First.Time.String(), f.Last.Time.String(),
-			f.Example.Resource, parties[0].TraceID, parties[1].TraceID, f.Example.Summary,
+			f.Example.Resource, parties[0].TraceID, parties[1].TraceID, f.Example.Summary, f.Benign,
 		}
 	}))
 }
@@ -105,17 +117,20 @@ func Conflicts(w io.Writer, conflicts iter.Seq[analysis.Conflict]) error {
 	}
 	return Table(w, []string{"CERTAINTY", "FINDING", "RESOURCE", "TIME", "A", "B"}, Rows(conflicts, func(c analysis.Conflict) []string {
 		parties := Parties(c)
+		if c.Benign != "" {
+			c.Certainty += ", benign"
+		}
 		return []string{c.Certainty, c.Finding, c.Resource, Moment(parties[0].At), party(parties[0]), party(parties[1])}
 	}))
 }
 
 // ConflictsCSV prints each conflict's key, and both parties' last accesses.
 func ConflictsCSV(w io.Writer, conflicts iter.Seq[analysis.Conflict]) error {
-	header := slices.Concat([]string{"finding", "kind", "certainty", "resource"}, accessColumns("a_"), accessColumns("b_"), []string{"summary", "caveats"})
+	header := slices.Concat([]string{"finding", "kind", "certainty", "resource"}, accessColumns("a_"), accessColumns("b_"), []string{"summary", "caveats", "benign"})
 	return CSV(w, header, Rows(conflicts, func(c analysis.Conflict) []string {
 		parties := Parties(c)
 		return slices.Concat([]string{c.Finding, c.Kind, c.Certainty, c.Resource}, accessCells(parties[0]), accessCells(parties[1]),
-			[]string{c.Summary, strings.Join(c.Caveats, " ")})
+			[]string{c.Summary, strings.Join(c.Caveats, " "), c.Benign})
 	}))
 }
 

@@ -29,7 +29,8 @@ func (o Overview) Print(w io.Writer) error {
 	p.Line("%s", Loaded(o.Report))
 	printCoverage(p, o.Coverage)
 	o.findings(p)
-	o.hiddenKeys(p)
+	o.exposures(p)
+	printUnchecked(p, o.Coverage)
 	o.clocks(p)
 	o.cuts(p)
 	if len(o.Warnings) > 0 {
@@ -67,65 +68,22 @@ func Loaded(r analysis.Report) string {
 	return text + "."
 }
 
-// Nothing says that a list is empty, and how much was looked at.
-func Nothing(w io.Writer, statement string, coverage analysis.Coverage) error {
-	p := &Printer{W: w}
-	p.Line("%s", statement)
-	printCoverage(p, coverage)
-	return p.Err
-}
-
-func printCoverage(p *Printer, c analysis.Coverage) {
-	if checkedInAll(c)+c.Unchecked+c.Undone == 0 && !c.Partial {
-		p.Line("Saw no access to shared data, so no race could be looked for. To record accesses, trace your")
-		p.Line("Redis, SQL or S3 client, set causal.op and causal.resource on spans or logs, or use --rules.")
-		return
-	}
-	p.Line("%s", Checked(c))
-}
-
-func checkedInAll(c analysis.Coverage) int { return c.Checked + c.Holds + c.Requests + c.Applied }
-
-// Checked says in a sentence how much was checked for conflicts.
-func Checked(c analysis.Coverage) string {
-	var parts []string
-	if c.Checked > 0 || checkedInAll(c) == 0 {
-		parts = append(parts, words.Count(c.Checked, "access")+" to "+words.Count(c.Keys, "key"))
-	}
-	for i, count := range []int{c.Holds, c.Requests, c.Applied} {
-		if count > 0 {
-			parts = append(parts, words.Count(count, []string{"lock hold", "lock request", "applied command"}[i]))
-		}
-	}
-	if last := len(parts) - 1; last > 1 {
-		parts = []string{strings.Join(parts[:last], ", "), parts[last]}
-	}
-	text := "Checked " + strings.Join(parts, " and ")
-	if c.Partial {
-		text += " in the fetched part"
-	}
-	if c.Undone > 0 {
-		text += "; left out " + words.Count(c.Undone, "rejected or rolled-back change")
-	}
-	return text + "."
-}
-
 func (o Overview) findings(p *Printer) {
 	if len(o.Findings) > 0 || checkedInAll(o.Coverage) > 0 || o.Coverage.Partial {
 		p.Line("")
 		p.Line("%s", Tally(o.Report))
 	}
 	for i, f := range o.Findings[:min(len(o.Findings), cmp.Or(o.Limit, len(o.Findings)))] {
-		mark := ""
-		if o.Known != nil && !o.Known[f.ID] {
-			mark = "  new"
-		}
 		p.Line("")
-		p.Line("%d. %s  [%s]%s", i+1, FindingTitle(f), f.ID, mark)
-		printExample(p, f, "   ")
+		p.Line("%d. %s  [%s]%s", i+1, FindingTitle(f), f.ID, o.mark(f.ID))
+		printExample(p, f, "   ", true)
 	}
 	if more := More(len(o.Findings), o.Limit); more != "" {
+		const mostNamed = 10
 		p.Line("")
+		for i, f := range o.Findings[o.Limit:min(len(o.Findings), o.Limit+mostNamed)] {
+			p.Line("%d. %s  [%s]%s  %s", o.Limit+i+1, FindingTitle(f), f.ID, o.mark(f.ID), Shorten(Parties(f.Example)[0].Request, cellWidth))
+		}
 		p.Line("… %s", more)
 	}
 	if len(o.Accepted) > 0 {
@@ -141,10 +99,10 @@ func (o Overview) findings(p *Printer) {
 // Tally counts the findings by certainty.
 func Tally(o analysis.Report) string {
 	var parts []string
-	for _, certainty := range []string{analysis.Confirmed, analysis.Possible, analysis.Latent} {
+	for _, certainty := range []string{analysis.Confirmed, analysis.Likely, analysis.Possible, analysis.Latent} {
 		count := 0
 		for _, f := range o.Findings {
-			if f.Certainty == certainty {
+			if f.Certainty == certainty && f.Benign == "" {
 				count++
 			}
 		}
@@ -152,12 +110,25 @@ func Tally(o analysis.Report) string {
 			parts = append(parts, words.Number(count)+" "+certainty)
 		}
 	}
-	text := "No confirmed or possible race."
+	if benign := len(slices.DeleteFunc(slices.Clone(o.Findings), func(f analysis.Finding) bool { return f.Benign == "" })); benign > 0 {
+		parts = append(parts, words.Number(benign)+" benign")
+	}
+	text := "No race was found."
+	if o.Coverage.Unchecked > 0 {
+		text = "No race was found in what could be checked."
+	}
 	if len(parts) > 0 {
 		text = fmt.Sprintf("%s: %s.", words.Count(len(o.Findings), "finding"), strings.Join(parts, ", "))
 	}
+	var unlisted []string
 	if o.NearMisses > 0 {
-		text += fmt.Sprintf(" Only timing prevented %s; see --all.", words.Count(o.NearMisses, "other"))
+		unlisted = append(unlisted, words.Number(o.NearMisses)+" that only timing prevented")
+	}
+	if o.Benign > 0 {
+		unlisted = append(unlisted, words.Number(o.Benign)+" benign")
+	}
+	if len(unlisted) > 0 {
+		text += fmt.Sprintf(" --all adds %s.", strings.Join(unlisted, " and "))
 	}
 	return text
 }
@@ -172,25 +143,37 @@ func printFew(p *Printer, total, limit int, line func(i int) string) {
 	}
 }
 
-func (o Overview) hiddenKeys(p *Printer) {
-	c := o.Coverage
-	if c.Unchecked == 0 {
+// mark points out what a baseline lacks.
+func (o Overview) mark(id string) string {
+	if o.Known != nil && !o.Known[id] {
+		return "  new"
+	}
+	return ""
+}
+
+func (o Overview) exposures(p *Printer) {
+	const mostOperations = 3
+	if len(o.Exposures) == 0 {
 		return
 	}
-	var places []string
-	for _, hidden := range c.Hidden {
-		places = append(places, fmt.Sprintf("%s in %s", words.Number(hidden.Count), cmp.Or(strings.TrimSpace(hidden.System+" "+hidden.Table), "an unnamed store")))
-	}
 	p.Line("")
-	p.Line("Could not check %s whose key is hidden: %s.", words.Count(c.Unchecked, "access"), words.Few(places, 3))
-	if c.SuggestedRules == "" {
-		p.Line("Record the key as causal.resource or db.query.parameter.*, or say where it is with --rules.")
-		return
-	}
-	p.Line("If this names the key, save it as rules.yaml and add --rules rules.yaml:")
-	p.Line("")
-	for line := range strings.Lines(c.SuggestedRules) {
-		p.Line("  %s", strings.TrimSuffix(line, "\n"))
+	p.Line("%s: code that reads and then overwrites with no guard, so that it can lose updates.", words.Count(len(o.Exposures), "exposure"))
+	for i, e := range o.Exposures {
+		note := ""
+		if e.Accepted != "" {
+			note = "; accepted: " + e.Accepted
+		} else if e.Blind {
+			note = "; requests overlapped, on rows that are unknown"
+		}
+		if i == 3*o.Limit && o.Limit > 0 {
+			p.Line("  … %s", More(len(o.Exposures), i))
+			break
+		}
+		p.Line("  %s in %s  [%s]%s%s", e.Pattern, words.Few(e.Operations, mostOperations), e.ID, o.mark(e.ID), note)
+		if (i < o.Limit || o.Limit == 0) && e.Accepted == "" {
+			p.Line("      %s", Statement(e.Statements[0]))
+			p.Line("      %s", Statement(e.Statements[1]))
+		}
 	}
 }
 

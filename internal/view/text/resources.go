@@ -14,31 +14,33 @@ import (
 
 // Resources prints the verdict on each pattern.
 func Resources(w io.Writer, resources iter.Seq[analysis.Resource]) error {
-	return Table(w, []string{"PATTERN", "VERDICT", "CONTENDED", "READS", "CHANGES"}, Rows(resources, func(r analysis.Resource) []string {
+	return Table(w, []string{"PATTERN", "VERDICT", "CONTENDED", "READS", "CHANGES", "WHY"}, Rows(resources, func(r analysis.Resource) []string {
 		verdict, contended := r.Verdict, "no, of "+words.Count(r.Keys, "key")
 		if len(r.GuardedBy) > 0 {
 			verdict += " by " + words.Few(r.GuardedBy, 3)
 		}
-		if r.Contended {
+		if r.Keys == 0 {
+			contended = "unknown"
+		} else if r.Contended {
 			contended = fmt.Sprintf("%s of %s", words.Number(r.ContendedKeys), words.Count(r.Keys, "key"))
 		}
 		changes := words.Number(r.Changes)
 		if r.SetupWrites > 0 {
 			changes += fmt.Sprintf(" (%s to set up)", words.Number(r.SetupWrites))
 		}
-		return []string{r.Pattern, verdict, contended, words.Number(r.Reads), changes}
+		return []string{r.Pattern, verdict, contended, words.Number(r.Reads), changes, r.Why}
 	}))
 }
 
 // ResourcesCSV prints every field of each verdict.
 func ResourcesCSV(w io.Writer, resources iter.Seq[analysis.Resource]) error {
-	header := []string{"pattern", "verdict", "guarded_by", "contended", "keys", "contended_keys", "reads", "changes", "setup_writes"}
+	header := []string{"pattern", "verdict", "guarded_by", "contended", "keys", "contended_keys", "reads", "changes", "setup_writes", "why"}
 	return CSV(w, header, Rows(resources, func(r analysis.Resource) []string {
 		row := []string{r.Pattern, r.Verdict, strings.Join(r.GuardedBy, "; "), strconv.FormatBool(r.Contended)}
 		for _, n := range []int{r.Keys, r.ContendedKeys, r.Reads, r.Changes, r.SetupWrites} {
 			row = append(row, strconv.Itoa(n))
 		}
-		return row
+		return append(row, r.Why)
 	}))
 }
 

@@ -1,0 +1,160 @@
+// Package adapter turns a graph's spans and logs into a history, by handing each
+// to the adapter of its store.
+package adapter
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/causal/causal/analysis/internal/adapter/call"
+	"github.com/causal/causal/analysis/internal/adapter/declared"
+	"github.com/causal/causal/analysis/internal/adapter/dynamodb"
+	"github.com/causal/causal/analysis/internal/adapter/memcached"
+	"github.com/causal/causal/analysis/internal/adapter/mongo"
+	"github.com/causal/causal/analysis/internal/adapter/redis"
+	"github.com/causal/causal/analysis/internal/adapter/rules"
+	"github.com/causal/causal/analysis/internal/adapter/s3"
+	"github.com/causal/causal/analysis/internal/adapter/sql"
+	"github.com/causal/causal/analysis/internal/adapter/stream"
+	"github.com/causal/causal/analysis/internal/adapter/web"
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/event"
+)
+
+// stores gives each adapter its systems. The last takes all the others.
+var stores = []struct {
+	systems []string
+	make    func(*call.Reader) call.Adapter
+}{
+	{[]string{"redis"}, redis.New},
+	{[]string{"mongodb"}, mongo.New},
+	{[]string{"memcached"}, memcached.New},
+	{[]string{"dynamodb"}, dynamodb.New},
+	{[]string{"s3"}, s3.New},
+	{[]string{"elasticsearch", "opensearch", "couchdb", "couchbase", "etcd", "neo4j", "hbase", "geode", "cosmosdb", "azure.cosmosdb", "influxdb"}, newUnread},
+	{nil, sql.New},
+}
+
+// Options say what else counts as an operation.
+type Options struct {
+	// Rules may be nil.
+	Rules *rules.File
+	// HTTP makes URL paths resources.
+	HTTP bool
+}
+
+// walk is one pass over a graph.
+type walk struct {
+	*call.Reader
+	adapters []call.Adapter
+	declared *declared.Declarations
+	// paths is nil unless they are resources.
+	paths *web.Paths
+	// spans are those of the process at hand that call a store.
+	spans []graph.SpanIndex
+}
+
+// Build makes the history of a graph.
+func Build(oracle order.Oracle, options Options) *history.History {
+	r := call.NewReader(history.NewBuilder(oracle), cmp.Or(options.Rules, &rules.File{}))
+	w := &walk{Reader: r, declared: declared.New(r)}
+	for _, store := range stores {
+		w.adapters = append(w.adapters, store.make(r))
+	}
+	if options.HTTP {
+		w.paths = web.New(r)
+	}
+	for _, p := range r.Processes {
+		for id := p.First; id < p.First+graph.ID(p.Count); id++ {
+			w.visit(id)
+		}
+		w.readRequests()
+		w.declared.EndProcess()
+		w.EndProcess()
+	}
+	for _, a := range w.adapters {
+		a.Finish()
+	}
+	if w.paths != nil {
+		w.paths.Finish()
+	}
+	w.keepInnermost()
+	r.WarnOfUnusedRules()
+	return r.Finish()
+}
+
+func (w *walk) visit(id graph.ID) {
+	e := &w.Events[id]
+	if e.Marks&graph.HasOp != 0 && w.declared.Annotated(id) || e.Type != graph.SpanStart {
+		return
+	}
+	if e.Marks&graph.HasMessaging != 0 {
+		stream.Visit(w.Reader, e.Span)
+	}
+	if e.Marks&graph.HasGraphQL != 0 {
+		w.NoteQuery(e.Span)
+	}
+	switch s := &w.Spans[e.Span]; {
+	case w.declared.ByRule(e.Span):
+	case e.Marks&graph.HasStore != 0, s.Kind != event.Server && sql.IsControl(s.Record.Name):
+		w.spans = append(w.spans, e.Span)
+	case w.paths != nil:
+		w.paths.Visit(e.Span)
+	}
+}
+
+// readRequests hands each request's calls to their adapters.
+func (w *walk) readRequests() {
+	slices.SortStableFunc(w.spans, func(a, b graph.SpanIndex) int {
+		return cmp.Compare(w.Spans[w.RequestOf(a).Span].Start, w.Spans[w.RequestOf(b).Span].Start)
+	})
+	byAdapter := make([][]*call.Call, len(w.adapters))
+	for rest := w.spans; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && w.RequestOf(rest[n]) == w.RequestOf(rest[0]) {
+			n++
+		}
+		calls := make([]call.Call, n)
+		for i, span := range rest[:n] {
+			calls[i] = w.Call(span)
+		}
+		for _, c := range w.tracedOnce(calls) {
+			at := adapterOf(c.Store.System)
+			byAdapter[at] = append(byAdapter[at], c)
+		}
+		for i, own := range byAdapter {
+			if len(own) > 0 {
+				w.adapters[i].Read(own)
+				byAdapter[i] = own[:0]
+			}
+		}
+		rest = rest[n:]
+	}
+	w.spans = w.spans[:0]
+}
+
+func adapterOf(system string) int {
+	for i, store := range stores {
+		if slices.Contains(store.systems, system) {
+			return i
+		}
+	}
+	return len(stores) - 1
+}
+
+// unread counts the calls to stores whose statements nothing here reads.
+type unread struct{ *call.Reader }
+
+func newUnread(r *call.Reader) call.Adapter { return unread{r} }
+
+func (u unread) Read(calls []*call.Call) {
+	for _, c := range calls {
+		name := strings.ToLower(cmp.Or(c.Operation(), c.Record.Name))
+		u.Unparsed(c, c.Collection, !call.Mentions(name, "get", "search", "count", "exists", "read", "range", "scroll"))
+	}
+}
+
+func (unread) Finish() {}

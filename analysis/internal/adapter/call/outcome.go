@@ -1,0 +1,52 @@
+package call
+
+import (
+	"strings"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/event"
+)
+
+var (
+	// foundNothing are errors that only say that a read had no result.
+	foundNothing = []string{"redis: nil", "no rows in result", "record not found", "no documents in result", "nosuchkey", "cache miss"}
+	// lostConnection are errors after which the store may still have done the work.
+	lostConnection = []string{
+		"connection reset", "broken pipe", "eof", "connection closed", "closed network", "bad connection", "invalid connection",
+		"econnreset", "epipe", "lost connection", "closed the connection", "connection terminated", "connection is closed", "connection was closed",
+		"conn closed", "connection lost", "server has gone away", "communications link failure", "i/o error", "socket", "transport-level error",
+		"forcibly closed", "exception while reading from stream", "connection aborted", "networkerror", "08006", "08003", "08s01",
+	}
+	// gaveUpInStore are limits that the store itself enforced, so the statement did not run on.
+	gaveUpInStore = []string{"due to statement timeout", "due to lock timeout", "lock wait timeout", "lock request time out"}
+)
+
+// Outcome is how the operation that begins at an event ended.
+func (r *Reader) Outcome(id graph.ID) history.Outcome {
+	e := &r.Events[id]
+	if e.Type != graph.SpanStart {
+		return history.Done
+	}
+	s := &r.Spans[e.Span]
+	outcome, _ := outcomeOf(s, s.Record.Attrs.Text("error.type"))
+	return outcome
+}
+
+func outcomeOf(s *graph.Span, errorType string) (history.Outcome, string) {
+	if s.End == graph.None {
+		return history.Unknown, ""
+	}
+	if s.Record.Status != event.StatusError && errorType == "" {
+		return history.Done, ""
+	}
+	text := strings.ToLower(s.ErrorText() + " " + errorType + " " + s.Record.Attrs.Text("db.response.status_code"))
+	switch {
+	case Mentions(text, foundNothing...):
+		return history.Done, ""
+	case Mentions(text, gaveUpInStore...):
+	case s.Outcome() == graph.GaveUp, Mentions(text, lostConnection...):
+		return history.Unknown, text
+	}
+	return history.Refused, text
+}

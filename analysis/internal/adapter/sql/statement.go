@@ -1,0 +1,148 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/causal/causal/analysis/internal/adapter/call"
+	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
+	"github.com/causal/causal/analysis/internal/adapter/table"
+	"github.com/causal/causal/analysis/internal/history"
+)
+
+var foundRow = &history.Claim{
+	Topic: history.Effect, Text: "{X}'s change found its row",
+	Why: "{X}'s span counts no changed row, as MySQL does for one that already has the new values.",
+}
+
+// data runs a statement that reads, changes or locks. Alone says that the span has no other.
+func (s *session) data(c *call.Call, statement *sqltext.Statement, alone bool) {
+	parameters := sqltext.ParametersOf(c.Record.Attrs)
+	tx := s.transactionOf(c)
+	for _, lock := range statement.Locks {
+		s.advise(c, tx, lock, parameters)
+	}
+	for i := range statement.Accesses {
+		access := &statement.Accesses[i]
+		run := &table.Run{
+			Access: access, Count: table.Uncounted, Cut: atLimit(c.Text), Unshown: c.Text == "", Resolve: parameters.Resolve,
+		}
+		run.Call, run.Name = s.locate(c, access)
+		if last := c.Text[strings.LastIndexAny(c.Text, " =")+1:]; run.Cut && last != "" && strings.Trim(last, "0123456789") == "" {
+			run.Resolve = func(v table.Value) []string {
+				if v.Known && v.Text == last {
+					return nil // a number that is cut off is another number
+				}
+				return parameters.Resolve(v)
+			}
+		}
+		if alone && i == 0 {
+			run.Count = rowCount(c, access.Verb)
+		}
+		for _, o := range s.Add(run) {
+			s.settle(o, run, tx)
+		}
+	}
+}
+
+// locate gives an access the schema that the statement or the session chose.
+func (s *session) locate(c *call.Call, access *table.Access) (*call.Call, string) {
+	store, name := *c.Store, access.Table
+	if s.database != "" {
+		store.Namespace = s.database
+	}
+	switch schema := call.Schema(access.Schema); {
+	case schema != "" && !strings.EqualFold(schema, store.Namespace):
+		store.Schema, name = "", schema+"."+name
+	case access.Schema != "":
+		store.Schema = ""
+	case s.schema != nil:
+		store.Schema = *s.schema
+	}
+	if store == *c.Store {
+		return c, name
+	}
+	elsewhere := *c
+	elsewhere.Store = s.Store(store)
+	return &elsewhere, name
+}
+
+// settle applies the count, the transaction and the locks to one operation.
+func (s *session) settle(o *history.Operation, run *table.Run, tx *transaction) {
+	system := systemOf(run.Call)
+	if o.Op.Changes() || run.Lock != table.NoLock {
+		o.Flags |= history.LocksRow
+	}
+	if call.Mentions(run.Error, unserializable...) && !strings.Contains(run.Error, "deadlock") {
+		o.Flags |= history.Unserialized
+	}
+	if run.Count == 0 && o.Op.Changes() {
+		if system.countsChanged && len(run.Flags)+len(run.Tested) == 0 && len(run.Equal) == 1 && run.Verb == table.Update {
+			o.Assume(foundRow, history.Inferred)
+		} else {
+			s.Undo(o)
+		}
+	}
+	if tx == nil {
+		return
+	}
+	tx.Join(o)
+	switch {
+	case !o.Stands() || run.Outcome != history.Done || run.Verb == table.Insert:
+	case run.Lock != table.NoLock && (run.Count != 0 || system.locksGaps):
+		hold := s.Hold(o, history.RowLock)
+		hold.Shared = run.Lock == table.Shared
+		tx.keep(hold)
+	case o.Op.Changes() && tx.Traced:
+		tx.keep(s.Hold(o, history.RowLock))
+	}
+}
+
+// advise takes or releases a named lock. One whose name is hidden is presumed to be the same lock.
+func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, parameters sqltext.Parameters) {
+	if c.Outcome != history.Done {
+		return
+	}
+	parts := make([]string, len(lock.Name))
+	for i, v := range lock.Name {
+		parts[i] = strings.Join(parameters.Resolve(v), ",")
+	}
+	hidden := len(parts) == 0 || slices.Contains(parts, "")
+	name := "advisory lock " + strings.Join(parts, ",")
+	if hidden {
+		name = "advisory lock ?"
+	}
+	if lock.Release {
+		s.Release(s.Operation(c, history.Release, name))
+		return
+	}
+	acquire := s.Operation(c, history.Acquire, name)
+	var hold *history.Hold
+	switch {
+	case !lock.UntilCommit:
+		hold = s.Acquire(acquire, history.Advisory)
+	case tx != nil:
+		hold = s.Hold(acquire, history.Advisory)
+		tx.keep(hold)
+	default:
+		return // outside a transaction it is freed at once
+	}
+	hold.Shared, hold.Presumed = lock.Shared, hold.Presumed || hidden
+}
+
+// unknown counts a statement that is not understood, on each table that it names.
+func (s *session) unknown(c *call.Call, statement *sqltext.Statement) {
+	tx := s.transactionOf(c)
+	add := func(at *call.Call, table string, mayChange bool) {
+		if o := s.Unparsed(at, table, mayChange); tx != nil {
+			tx.Join(o)
+		}
+	}
+	if len(statement.Accesses) == 0 {
+		add(c, strings.ToLower(c.Collection), statement.MayChange)
+	}
+	for i := range statement.Accesses {
+		at, name := s.locate(c, &statement.Accesses[i])
+		add(at, name, statement.MayChange && statement.Accesses[i].Verb != table.Select)
+	}
+}

@@ -1,0 +1,211 @@
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/causal/causal/analysis/internal/adapter/call"
+	"github.com/causal/causal/analysis/internal/history"
+)
+
+// Tables makes operations of accesses. Their rows and shapes are settled only by
+// Finish, since what names a row shows in all the statements on its table.
+type Tables struct {
+	*call.Reader
+	facts map[tableKey]*facts
+	// requests holds each request's uses, in the order in which it made them.
+	requests [][]*use
+}
+
+// New returns Tables that write to a reader's history.
+func New(r *call.Reader) *Tables { return &Tables{Reader: r, facts: map[tableKey]*facts{}} }
+
+// Uncounted is the Count of a statement whose span has none.
+const Uncounted = -1
+
+// Run is one execution of an Access.
+type Run struct {
+	*call.Call
+	*Access
+	// Name is its table's, with any schema that the statement spells out.
+	Name string
+	// Resolve gives a value's text, or several for an array, or nil where it is hidden.
+	Resolve func(Value) []string
+	// Count is how many rows it returned or changed.
+	Count int
+	// Cut says that the statement's text may be cut short.
+	Cut bool
+	// Unshown says that the span names only the operation, and not its filter.
+	Unshown bool
+}
+
+// equality is a column and its value, which is "" when hidden.
+type equality struct{ column, value string }
+
+// use is an operation on one row, or on all those of one predicate.
+type use struct {
+	*history.Operation
+	run   *Run
+	facts *facts
+	// equal holds all the equalities, and key those that name the row.
+	equal, key []equality
+	// compared are the columns that make it a CAS.
+	compared []string
+	// several says that it stands for the hidden rows of a list.
+	several bool
+	// name is what its own statement calls the row, or "".
+	name string
+	// keyed says that it names its row by the table's key.
+	keyed bool
+}
+
+// Literal is the Resolve of statements that have no parameters.
+func Literal(v Value) []string {
+	if v.Known {
+		return []string{v.Text}
+	}
+	return nil
+}
+
+// Add makes the operations of a run, one for each row that it lists. The caller
+// may still undo them, and put them in a transaction.
+func (t *Tables) Add(run *Run) []*history.Operation {
+	op := history.Write
+	if run.Verb == Select {
+		op = history.Read
+	}
+	rows, several := run.rows()
+	operations := make([]*history.Operation, len(rows))
+	for i, equal := range rows {
+		u := &use{Operation: t.Operation(run.Call, op, ""), run: run, facts: t.factsOf(run), equal: equal, several: several}
+		u.facts.note(u)
+		if last := len(t.requests) - 1; last >= 0 && t.requests[last][0].Request == u.Request {
+			t.requests[last] = append(t.requests[last], u)
+		} else {
+			t.requests = append(t.requests, []*use{u})
+		}
+		u.Shape, operations[i] = &history.Shape{Table: run.Name}, u.Operation
+		if len(run.Inserted) > i && run.Verb == Insert {
+			u.Value = run.firstValue(run.Inserted[i])
+		} else {
+			u.Value = run.firstValue(run.Set)
+		}
+		t.Reader.Add(u.Operation, run.Outcome)
+	}
+	return operations
+}
+
+// firstValue is the one value that a change stores, if it is recorded.
+func (run *Run) firstValue(set []Assignment) string {
+	set = slices.DeleteFunc(slices.Clone(set), func(a Assignment) bool { return isStamp(a.Column) || a.Column == "id" })
+	if len(set) != 1 || set[0].How != Given {
+		return ""
+	}
+	return strings.Join(run.Resolve(set[0].Value), ",")
+}
+
+// rows lists the equalities of each row. It reports whether one of them stands for several.
+func (run *Run) rows() (rows [][]equality, several bool) {
+	if run.Verb == Insert || run.Verb == Upsert && len(run.Inserted) > 0 {
+		return run.insertedRows(), false
+	}
+	rows = [][]equality{nil}
+	for _, term := range run.Equal {
+		var values []string
+		for _, v := range term.Values {
+			if resolved := run.Resolve(v); resolved != nil {
+				values = append(values, resolved...)
+			} else {
+				values, several = append(values, ""), several || len(term.Values) > 1
+			}
+		}
+		// Two lists multiply, and the rows must stay proportional to the text.
+		const mostCombined = 64
+		if values = distinct(values); len(values) == 0 || len(rows) > 1 && len(values) > 1 && len(rows)*len(values) > mostCombined {
+			values, several = []string{""}, true
+		}
+		combined := make([][]equality, 0, len(rows)*len(values))
+		for _, row := range rows {
+			for _, value := range values {
+				combined = append(combined, append(slices.Clip(row), equality{term.Column, value}))
+			}
+		}
+		if rows = combined; len(rows[0]) == mostKeyColumns {
+			break
+		}
+	}
+	return rows, several
+}
+
+// mostKeyColumns is the most that PostgreSQL allows in an index.
+const mostKeyColumns = 32
+
+func distinct(values []string) []string {
+	if len(values) < 2 {
+		return values
+	}
+	seen := make(map[string]bool, len(values))
+	return slices.DeleteFunc(values, func(v string) bool {
+		defer func() { seen[v] = true }()
+		return seen[v]
+	})
+}
+
+func (run *Run) insertedRows() [][]equality {
+	rows := make([][]equality, max(1, len(run.Inserted)))
+	for i, row := range run.Inserted {
+		for _, a := range row {
+			if run.Key != nil && !slices.Contains(run.Key, a.Column) {
+				continue
+			}
+			// MySQL generates an id when given 0.
+			if value := strings.Join(run.Resolve(a.Value), ","); a.Column != "id" || value != "0" {
+				rows[i] = append(rows[i], equality{a.Column, value})
+			}
+		}
+		slices.SortStableFunc(rows[i], func(a, b equality) int { return strings.Compare(a.column, b.column) })
+	}
+	return rows
+}
+
+// Finish names the rows, infers those that are hidden, and gives each operation its shape.
+func (t *Tables) Finish() {
+	for _, uses := range t.requests {
+		for _, u := range uses {
+			t.nameRow(u)
+		}
+		nameJoined(uses)
+		for _, own := range byTable(uses) {
+			t.inferRows(own)
+		}
+	}
+	for _, uses := range t.requests {
+		for _, u := range uses {
+			u.takeKnownAlias()
+			u.facts.noteTimes(t, u)
+		}
+	}
+	for _, uses := range t.requests {
+		for _, own := range byTable(uses) {
+			t.shape(own)
+			t.findSources(own)
+		}
+	}
+}
+
+// byTable splits the uses that stand, keeping their order.
+func byTable(uses []*use) (groups [][]*use) {
+	places := map[*facts]int{}
+	for _, u := range uses {
+		if !u.Stands() && !u.Is(history.Unserialized) {
+			continue
+		}
+		place, known := places[u.facts]
+		if !known {
+			place, groups = len(groups), append(groups, nil)
+			places[u.facts] = place
+		}
+		groups[place] = append(groups[place], u)
+	}
+	return groups
+}

@@ -1,0 +1,207 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+)
+
+// endFor is the event after which a's effect is visible to b.
+func endFor(a, b *history.Operation) graph.ID {
+	if a.Tx != nil && a.Request == b.Request {
+		return a.Done
+	}
+	return a.End
+}
+
+// precedes reports whether the program puts a before b. Calls of one request
+// that coarse times cannot order were made in turn. An order that rests on an
+// assumed reply does not stand against measured times.
+func (s *scan) precedes(a, b *history.Operation) bool {
+	end := endFor(a, b)
+	if a.Request != nil && a.Request == b.Request {
+		return s.Presumed(end, b.Start)
+	}
+	if !s.Enforced(end, b.Start) {
+		return false
+	}
+	if s.Untraced(end) || a.Request == b.Request && s.Events[end].Process == s.Events[b.Start].Process {
+		return true
+	}
+	gap := s.Clocks.Between(end, b.Start)
+	return gap.Max >= 0 || gap.MaxAssumed
+}
+
+// hidden names a gap in the data that could hide that a precedes b.
+func (s *scan) hidden(a, b *history.Operation) order.Gap { return s.Hidden(endFor(a, b), b.Start) }
+
+// ordering is the claim that one thing came before another, for each way of knowing it.
+type ordering struct{ proved, assumed, estimated, unknown *history.Claim }
+
+// The reasons that need a witness's clocks to be put into words.
+const (
+	// BySkew says that an order rests on the assumed maximum skew.
+	BySkew = "{skew}"
+	// ByEstimate says that it holds between the middles of the spans.
+	ByEstimate = "{estimate}"
+	// ByNothing says that nothing shows it.
+	ByNothing = "{unordered}"
+	// ByGap says that the witness's Gap could hide it.
+	ByGap = "{gap}"
+	// ByIntent says that the order is known, but not whether it was the intended one.
+	ByIntent = "{intent}"
+)
+
+func newOrdering(text string) ordering {
+	return ordering{&history.Claim{Text: text}, &history.Claim{Text: text, Why: BySkew}, &history.Claim{Text: text, Why: ByEstimate}, &history.Claim{Text: text, Why: ByNothing}}
+}
+
+// proves adds an order that the times or the graph prove.
+func (s *scan) proves(w *Witness, o ordering, proof order.Proof) {
+	if w.Margin == 0 || proof.Margin < w.Margin {
+		w.Margin = proof.Margin
+	}
+	if proof.Assumed && !s.options.SkewKnown {
+		w.rest(0, o.assumed.Is(history.Inferred))
+	} else {
+		w.rest(0, o.proved.Is(history.Recorded))
+	}
+}
+
+// sequence is what is known of whether one operation took effect before another.
+type sequence struct {
+	order.Proof
+	// estimated says that it holds between the middles of their spans.
+	estimated bool
+}
+
+func (q sequence) holds() bool { return q.Holds || q.estimated }
+
+// before weighs whether a, which had taken effect by an event, did so before b could.
+func (s *scan) before(a *item, by graph.ID, b *item) sequence {
+	q := sequence{Proof: s.Earlier(by, b.Visible)}
+	q.estimated = !q.Holds && by != graph.None && s.timed && !s.SelfContained(a.Start) && s.seemsBefore(a, b)
+	return q
+}
+
+// seemsBefore reports whether the middle of one operation lies before that of
+// another, on the best estimate of the clocks. Where those are known to be off,
+// the estimate counts only beyond half of its error.
+func (s *scan) seemsBefore(a, b *item) bool {
+	apart := b.middle() - a.middle()
+	if apart <= 0 {
+		return false
+	}
+	gap := s.Clocks.Between(a.Start, b.Start)
+	assumed := gap.MinAssumed || gap.MaxAssumed
+	if assumed && !s.options.SkewKnown && !s.Clocks.Disagree() {
+		return true
+	}
+	return apart > gap.Max/4-gap.Min/4
+}
+
+// orders adds a sequence as a premise.
+func (s *scan) orders(w *Witness, o ordering, q sequence) {
+	switch {
+	case q.Holds:
+		s.proves(w, o, q.Proof)
+	case q.estimated:
+		w.rest(0, o.estimated.Is(history.Inferred))
+	default:
+		w.rest(0, o.unknown.Is(history.Open))
+	}
+}
+
+// recorded reports whether sequences are proved without any assumption.
+func (s *scan) recorded(sequences ...sequence) bool {
+	return !slices.ContainsFunc(sequences, func(q sequence) bool { return !q.Holds || q.Assumed && !s.options.SkewKnown })
+}
+
+var missedEachOther = &history.Claim{Topic: history.Miss, Text: "A and B ran one after the other"}
+
+// apart seeks proof that a came before b, or c before d.
+func (s *scan) apart(a, b, c, d graph.ID) order.Proof {
+	if proof := s.Earlier(a, b); proof.Holds {
+		return proof
+	}
+	return s.Earlier(c, d)
+}
+
+// far reports whether two things were proved to be a whole window apart.
+func (s *scan) far(apart order.Proof) bool {
+	return apart.Holds && apart.Margin >= int64(s.options.Window)
+}
+
+func (w *Witness) miss(apart order.Proof) {
+	w.Margin = apart.Margin
+	w.rest(0, missedEachOther.Is(history.Recorded))
+}
+
+var (
+	sameResource = &history.Claim{Topic: history.Row, Text: "A and B worked on the same row or key"}
+	tookEffect   = &history.Claim{Topic: history.Effect, Text: "their changes took effect"}
+	sameFields   = &history.Claim{Text: "they touched the same field", Why: "The spans do not name every field, so the two may have touched different ones."}
+	oneRequest   = &history.Claim{Text: history.SameStore.Text, Why: "They reached it by different addresses, but one request reads from one of them and writes to the other."}
+)
+
+// ground adds what any witness on data rests on: the premises of its
+// operations, and that they met in one store. It reports false if they did not.
+func (s *scan) ground(w *Witness) bool {
+	var doubted [history.Miss]bool
+	for i := range w.Parties {
+		p := &w.Parties[i]
+		for _, o := range [...]*history.Operation{p.Read, p.Aside, p.Main} {
+			if o == nil {
+				continue
+			}
+			for _, premise := range o.Premises {
+				doubted[premise.Topic] = true
+				w.rest(i, premise)
+			}
+		}
+	}
+	if !doubted[history.Row] {
+		w.rest(0, sameResource.Is(history.Recorded))
+	}
+	if !doubted[history.Effect] {
+		w.rest(0, tookEffect.Is(history.Recorded))
+	}
+	a, b := w.A().Main.Store, w.B().Main.Store
+	premise, may := a.Same(b)
+	if read := w.A().Read; premise.Basis == history.Recorded && read != nil && read.Resource == s.Resource {
+		premise, _ = read.Store.Same(a)
+		b = read.Store
+	}
+	if premise.Claim == history.TwoAddresses && (s.bridged[[2]string{a.Address, b.Address}] || s.bridged[[2]string{b.Address, a.Address}]) {
+		premise = oneRequest.Is(history.Inferred)
+	}
+	if a.System != "" {
+		w.rest(0, premise)
+	}
+	return may
+}
+
+// meets reports whether two operations may touch one column, and whether they surely do.
+func meets(a, b *history.Operation) (may, surely bool) {
+	part := func(o *history.Operation) history.Part {
+		if o.Op.Changes() {
+			return history.Part{Shape: o.Shape, Fits: history.Changes}
+		}
+		return history.Part{Shape: o.Shape, Fits: history.Touches}
+	}
+	return history.Share(part(a), part(b))
+}
+
+// meet is ground for a witness that needs only its two main operations to touch one column.
+func (s *scan) meet(w *Witness) bool {
+	may, surely := meets(w.A().Main, w.B().Main)
+	w.unless(!surely, sameFields)
+	return may && s.ground(w)
+}
+
+// saw reports whether a read's version shows that it followed a change.
+func saw(read, change *history.Operation) bool {
+	return read.Op == history.Read && read.Is(history.Versioned) && change.Is(history.Versioned) && read.Version >= change.Version
+}

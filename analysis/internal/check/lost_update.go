@@ -1,0 +1,413 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+)
+
+// LostUpdate is the name of the kind in which a write overwrites a change that its request had not read.
+const LostUpdate = "lost-update"
+
+func init() {
+	register(&Kind{Name: LostUpdate, Noun: "lost update", Rank: 10, Check: findLostUpdates, Picture: drawLostUpdate, Fixes: Fixes{
+		"sql": {
+			"Let the database compute the value: SET n = n - 1, with any bound in the WHERE clause. Save only the columns that changed.",
+			"Read with SELECT … FOR UPDATE, in one transaction with the write.",
+			"Add a version column: UPDATE … WHERE id = … AND version = …, and retry when no row changes.",
+		},
+		"redis": {
+			"Change the value in one step: INCRBY, HINCRBY or a script.",
+			"WATCH the key before the read, write in MULTI, and retry when EXEC is aborted.",
+			"Hold one lock from before the read until after the write.",
+		},
+		"mongodb": {
+			"Let the server compute the value: $inc, $push or a pipeline, with any bound in the filter.",
+			"Put the version or the old value into the filter, and retry when nothing matches.",
+		},
+		"dynamodb":  {"Use an UpdateExpression that adds to the old value, or a ConditionExpression on a version, and retry when it fails."},
+		"memcached": {"Use incr or decr, or read with gets and write with cas, and retry when that fails."},
+		"s3":        {"Send If-Match with the ETag that was read, or If-None-Match: * for a new object, and retry on 412."},
+		"": {
+			"Change the value in one step, in the store.",
+			"Make the write conditional on what was read, and retry.",
+			"Hold one lock from before the read until after the write.",
+		},
+	}})
+}
+
+func drawLostUpdate(w *Witness, _ order.Timing) Picture {
+	a, b := w.A(), w.B()
+	p := Picture{eventsOf(a.Read, a.Main), vulnerable + "A has read but not yet written", []graph.ID{a.Read.Done, b.Main.Start}, "one has read and the other has begun its change"}
+	if b.Read != nil && w.Certainty != Latent {
+		p.Open, p.State = []graph.ID{a.Read.Done, b.Read.Done}, "both have read"
+	}
+	return p
+}
+
+// landed says how a change came to be seen by others.
+func landed(o *history.Operation) string {
+	if o.Tx != nil && o.Tx.Commit != graph.None {
+		return "was committed"
+	}
+	return "came"
+}
+
+var (
+	between = &Account{0, func(t Telling) string {
+		return fmt.Sprintf("B's %s %s after A's read and before A's write, which overwrote it.", t.B().Main.Op, landed(t.B().Main))
+	}}
+	bothRead = &Account{1, func(t Telling) string {
+		if landed(t.A().Main) != "came" || landed(t.B().Main) != "came" {
+			return "A and B both read before either committed, so the later write overwrote the other."
+		}
+		return "A and B both read before either wrote, so the later write overwrote the other."
+	}}
+	sameVersion = &Account{2, func(t Telling) string {
+		return fmt.Sprintf("A and B both read version %d, and both wrote.", t.A().Read.Version)
+	}}
+	versionBetween = &Account{3, func(t Telling) string {
+		return fmt.Sprintf("A read version %d and wrote version %d without seeing B's version %d.", t.A().Read.Version, t.A().Main.Version, t.B().Main.Version)
+	}}
+	mayBeBetween = &Account{4, func(t Telling) string {
+		return fmt.Sprintf("B's %s may have landed between A's read and A's write: nothing shows that it did not.", t.B().Main.Op)
+	}}
+	nearlyBetween = &Account{5, func(t Telling) string {
+		return fmt.Sprintf("Nothing keeps B's %s from landing between A's read and A's write; %s.", t.B().Main.Op, t.missed())
+	}}
+)
+
+// Overwrote reports whether a lost update says which of the two changes was lost: B's.
+func (w *Witness) Overwrote() bool { return w.Account == between || w.Account == versionBetween }
+
+var (
+	readFirst   = newOrdering("A read before B's change took effect")
+	changeFirst = newOrdering("B's change came before A's write")
+	alsoRead    = newOrdering("B read before A's write took effect")
+
+	byVersions    = &history.Claim{Text: "their versions show that A had not seen B's change"}
+	noLock        = &history.Claim{Text: "no lock kept them apart"}
+	earlierRead   = &history.Claim{Text: "A computed its write from its first read", Why: "A read the row again before writing, as ORMs do when they save, and took no lock."}
+	listRead      = &history.Claim{Text: "A computed its write from an earlier read of several rows", Why: "A's read names no single row, and A names this one only afterwards."}
+	snapshotRead  = &history.Claim{Text: "A read the snapshot of its transaction's first read", Why: "No span shows A's isolation level, or that it had a transaction; the store's default level reads a snapshot."}
+	versionPassed = &history.Claim{Text: "B's change left what A compares as it was", Why: "B's statement does not set the version that A's write compares, though a trigger could."}
+	casPassed     = &history.Claim{Text: "B's change applied", Why: "B's change had a condition, and its span names no new version."}
+)
+
+const (
+	twoFills    = "both fill a cache from another store or service"
+	bookkeeping = "they write only times that note when something last happened"
+)
+
+// base is a read from which a write may have been computed.
+type base struct {
+	*item
+	// premise is why it counts, unless it is the write's last read.
+	premise history.Premise
+	// snapshot says that it only fixes the time of what the last read saw.
+	snapshot bool
+}
+
+// overwrites reports whether a change could lose another.
+func overwrites(it *item) bool {
+	return (it.Op == history.Write || it.Op == history.CAS && it.Compared != nil) && (it.read != nil || it.Source != nil)
+}
+
+// bases lists the reads that a write may rest on, the last first.
+func (s *scan) bases(w *item, list []base) []base {
+	if w.read != nil {
+		list = append(list, base{item: w.read})
+		if w.Op != history.Write || w.read.Is(history.LocksRow) {
+			return list
+		}
+		if tx := w.read.Tx; tx != nil && tx.Snapshot && tx.First != nil && tx.First.Start != w.read.Start {
+			list = append(list, base{new(s.itemOf(tx.First)), snapshotRead.Is(tx.Level), true})
+		}
+		if w.first != nil && w.first != w.read {
+			list = append(list, base{item: w.first, premise: earlierRead.Is(history.Inferred)})
+		}
+	}
+	if source := w.Source; source != nil && source.Stands() && w.Op == history.Write && informs(source, w.Operation) && (w.read == nil || underSameHolds(source, w.read.Operation)) {
+		basis := history.Inferred
+		if source.Key == "" {
+			basis = history.Open
+		}
+		list = append(list, base{item: new(s.itemOf(source)), premise: listRead.Is(basis)})
+	}
+	return list
+}
+
+func findLostUpdates(s *scan) {
+	if len(s.data) < 2 || !slices.ContainsFunc(s.data, overwrites) {
+		return
+	}
+	versionsOrder := storeAssignsVersions(s.data)
+	s.findLosses(s.data, versionsOrder)
+	for _, own := range s.traces {
+		if len(own) > 2 && len(s.traces) > 1 && own[0].trace != graph.None {
+			s.findLosses(own, versionsOrder)
+		}
+	}
+	s.findSharedVersions()
+}
+
+// loss is the search for the changes that one write lost since one read.
+type loss struct {
+	*scan
+	write         *item
+	base          base
+	versionsOrder bool
+	// best is the greatest weight of a witness so far, and reported their number.
+	best, reported int
+}
+
+// The weights of witnesses that are not benign.
+const (
+	possibleWeight  = int(Possible + Confirmed)
+	confirmedWeight = int(Confirmed + Confirmed)
+)
+
+func (s *scan) findLosses(items []*item, versionsOrder bool) {
+	var changes byColumn
+	for _, it := range items {
+		if it.Op.Changes() {
+			changes.add(it)
+		}
+	}
+	var space [4]base
+	for _, w := range items {
+		if !overwrites(w) {
+			continue
+		}
+		for _, b := range s.bases(w, space[:0]) {
+			l := loss{scan: s, write: w, base: b, versionsOrder: versionsOrder}
+			if changes.each(w, l.search); l.best >= confirmedWeight-1 {
+				break
+			}
+		}
+	}
+}
+
+// search tests the rivals on both sides of the stretch from the read to the
+// write, and those within it until one is proved: nearer rivals must not hide that one.
+func (l *loss) search(r *rivals) {
+	const mostWithin = 256
+	w := l.write
+	first := r.place(l.base.start)
+	last := max(first, r.place(w.at))
+	for tests := 0; first+tests < last && (l.best < confirmedWeight || l.reported < nearest); tests++ {
+		if tests == mostWithin {
+			l.warnOfLimit()
+			break
+		}
+		// From both ends inwards.
+		l.test(r.items[[2]int{first + tests/2, last - 1 - tests/2}[tests%2]], l.reported >= nearest)
+	}
+	outside := func(x *item) outcome { return l.test(x, false) }
+	r.before(first, outside)
+	r.walk(last, +1, outside)
+	if l.best < possibleWeight {
+		l.withinClockError(r, w, l.base.start, w.end, func(x *item) bool {
+			l.best = max(l.best, possibleWeight-1)
+			l.test(x, true)
+			return l.best < possibleWeight
+		})
+	}
+}
+
+func (l *loss) warnOfLimit() {
+	if l.best < confirmedWeight {
+		l.warnings.Add("search-limit", 1, func() string {
+			return fmt.Sprintf("writes had too many rivals to test them all, so a race may be more certain than is shown (first: %s)", l.Source(l.write.Start))
+		})
+	}
+}
+
+// storeAssignsVersions reports whether no two changes made one version. Where
+// writers count for themselves, versions do not order the changes.
+func storeAssignsVersions(items []*item) bool {
+	var versions []int64
+	for _, it := range items {
+		if it.Op.Changes() && it.Is(history.Versioned) {
+			versions = append(versions, it.Version)
+		}
+	}
+	slices.Sort(versions)
+	return len(versions) > 0 && len(slices.Compact(versions)) == len(versions)
+}
+
+// canLose reports whether a write that rests on a read can undo a change, and whether it surely would.
+func canLose(read *history.Shape, write, change *history.Operation) (may, surely bool) {
+	if notices(write, change) || change.Is(history.Deletes) && write.Is(history.Deletes|history.NeedsRow) || invalidates(change, write) {
+		return false, false
+	}
+	return history.Share(history.Part{Shape: read, Fits: history.Touches},
+		history.Part{Shape: write.Shape, Fits: history.Overwrites}, history.Part{Shape: change.Shape, Fits: history.Changes})
+}
+
+// test asks whether the write lost the change x. With onlyBetter it reports that only if it outweighs all so far.
+func (l *loss) test(x *item, onlyBetter bool) outcome {
+	w, r, seen := l.write, l.base.item, l.base.item
+	if l.base.snapshot {
+		seen = w.read
+	}
+	may, surely := canLose(seen.Shape, w.Operation, x.Operation)
+	if !may {
+		return excluded
+	}
+	why, kept := l.keptOut(x.Operation, r.Operation, w.Operation)
+	if kept && why != locked {
+		return why
+	}
+	guarded := kept || w.Is(history.MayBeIsolated)
+	if guarded && (x.end < r.start || x.start > w.end) {
+		return locked
+	}
+	witness := l.begin(nil, Party{Main: w.Operation, Read: seen.Operation, Sender: graph.None}, x.party())
+	if l.base.snapshot {
+		witness.A().Aside = r.Operation
+	}
+	if how := l.interleave(witness, x, guarded); how != tested {
+		return how
+	}
+	if l.base.premise.Claim != nil {
+		if witness.Account == nearlyBetween {
+			return tested
+		}
+		witness.rest(0, l.base.premise)
+	}
+	witness.unless(!surely, sameFields)
+	if l.complete(witness, w, r, x) && (!onlyBetter || witness.Weight() > l.best) {
+		l.best, l.reported = max(l.best, witness.Weight()), l.reported+1
+		l.keep(witness, w, x)
+	}
+	return tested
+}
+
+// interleave gives a witness its account and the order that it rests on. Only
+// proof that the rival got in between refutes a guard.
+func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
+	w, r := l.write, l.base.item
+	// A change that holds its row's lock is ahead of one that has yet to commit.
+	changed := x.End
+	if x.Is(history.LocksRow) && w.Is(history.LocksRow) && changed != graph.None {
+		changed = x.Done
+	}
+	var second, other sequence
+	first := l.before(r, r.End, x)
+	if first.holds() {
+		second = l.before(x, changed, w)
+		if !l.recorded(second) && x.read != nil && x.read != r && x.readGap.Kind == order.NoGap && x.Op != history.Update {
+			// Whichever came last then overwrote the other, or x was a CAS that came first.
+			if may, _ := canLose(x.read.Shape, x.Operation, w.Operation); may || notices(x.Operation, w.Operation) {
+				other = l.before(x.read, x.read.End, w)
+			}
+		}
+	}
+	eitherWay := l.recorded(other) || other.holds() && !second.Holds && (other.Holds || !second.estimated)
+	proved := l.recorded(first, second) || l.recorded(first, other)
+	versioned := l.versionsOrder && r.Is(history.Versioned) && x.Is(history.Versioned)
+	switch {
+	case proved:
+	case guarded:
+		return locked
+	case versioned && r.Version >= x.Version:
+		return excluded
+	case versioned && w.Is(history.Versioned) && x.Version < w.Version:
+		witness.Account = versionBetween
+		witness.rest(0, byVersions.Is(history.Recorded))
+		return tested
+	case l.SelfContained(w.Start) && l.SelfContained(x.Start):
+	case !first.Holds || !second.Holds && !other.Holds:
+		if apart := l.apart(x.End, r.Visible, w.End, x.Visible); l.far(apart) {
+			return tooFar
+		} else if apart.Holds {
+			witness.Account = nearlyBetween
+			witness.miss(apart)
+			return tested
+		}
+		if versioned && w.Is(history.Versioned) {
+			return excluded
+		}
+	}
+	l.orders(witness, readFirst, first)
+	switch {
+	case first.holds() && eitherWay:
+		witness.Account = bothRead
+		l.orders(witness, alsoRead, other)
+	case first.holds() && second.holds():
+		witness.Account = between
+		l.orders(witness, changeFirst, second)
+	default:
+		witness.Account = mayBeBetween
+		l.orders(witness, changeFirst, l.before(x, changed, w))
+	}
+	return tested
+}
+
+// complete adds the premises that every lost update has, and reports whether it can be one.
+func (s *scan) complete(witness *Witness, w, r, x *item) bool {
+	witness.rest(0, noLock.Is(history.Recorded))
+	if w.Op == history.CAS {
+		witness.rest(0, versionPassed.Is(history.Inferred))
+	}
+	switch {
+	case w.Is(history.Fills) && x.Is(history.Fills):
+		witness.Benign = twoFills
+	case w.Is(history.Bookkeeping) || x.Is(history.Bookkeeping):
+		witness.Benign = bookkeeping
+	}
+	witness.across(w.readGap)
+	if x.trace == w.trace {
+		witness.across(s.hidden(x.Operation, r.Operation))
+		witness.across(s.hidden(w.Operation, x.Operation))
+		afterRead := s.hidden(r.Operation, x.Operation)
+		if s.precedes(x.Operation, w.Operation) {
+			witness.across(afterRead)
+		} else if afterRead.Kind != order.NoGap || s.Presumed(r.End, x.Start) {
+			witness.across(s.hidden(x.Operation, w.Operation))
+		}
+	}
+	may := s.ground(witness)
+	witness.Certainty = certaintyOf(witness.Premises)
+	return may
+}
+
+func (s *scan) keep(witness *Witness, w, x *item) {
+	w.lost, x.lost = max(w.lost, witness.Certainty), max(x.lost, witness.Certainty)
+	s.report(witness)
+}
+
+// findSharedVersions finds two changes that were based on one version, at any distance in time.
+func (s *scan) findSharedVersions() {
+	isBased := func(it *item) bool {
+		return it.read != nil && it.read.Is(history.Versioned) && it.Op != history.Update && (!it.Is(history.Versioned) || it.Version > it.read.Version)
+	}
+	if !slices.ContainsFunc(s.data, isBased) {
+		return
+	}
+	based := slices.DeleteFunc(slices.Clone(s.data), func(it *item) bool { return !isBased(it) })
+	for _, same := range groupBy(based, func(it *item) int64 { return it.read.Version }) {
+		for i := 1; i < len(same); i++ {
+			x, w := same[i-1], same[i]
+			if w.Op != history.Write {
+				x, w = w, x
+			}
+			may, surely := canLose(w.read.Shape, w.Operation, x.Operation)
+			if !may || w.Op != history.Write || x.read == w.read {
+				continue
+			}
+			witness := s.begin(sameVersion, w.party(), x.party())
+			witness.rest(0, byVersions.Is(history.Recorded))
+			witness.across(x.readGap)
+			witness.unless(!surely, sameFields)
+			witness.unless(x.Op == history.CAS && !x.Is(history.Versioned), casPassed)
+			if s.complete(witness, w, w.read, x) {
+				s.keep(witness, w, x)
+			}
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+)
+
+// pairReads gives each change of one trace the reads that it follows.
+func (s *scan) pairReads(own []*item) {
+	if own[0].trace == graph.None {
+		s.pairUntracedReads(own)
+		return
+	}
+	var reads []*item
+	for _, it := range own {
+		if it.Op == history.Read {
+			reads = append(reads, it)
+		}
+	}
+	// Lamport time agrees with every enforced order, which estimated time need not.
+	place := func(it *item) int64 { return s.lamport(it.Done) }
+	slices.SortStableFunc(reads, func(a, b *item) int { return cmp.Compare(place(a), place(b)) })
+	for _, it := range own {
+		if it.Op == history.Read || len(reads) == 0 {
+			continue
+		}
+		// A gap in the data may sort a read just after the change that follows it.
+		passed := sort.Search(len(reads), func(i int) bool { return place(reads[i]) > s.lamport(it.Start) })
+		s.pairRead(it, reads[max(0, passed-farthest):min(len(reads), passed+nearest)])
+		if it.read != nil && it.read.Store.Address != it.Store.Address {
+			if s.bridged == nil {
+				s.bridged = map[[2]string]bool{}
+			}
+			s.bridged[[2]string{it.read.Store.Address, it.Store.Address}] = true
+		}
+	}
+}
+
+func (s *scan) pairRead(change *item, reads []*item) {
+	for _, read := range slices.Backward(reads) {
+		if read.Start == change.Start || !informs(read.Operation, change.Operation) {
+			continue
+		}
+		switch {
+		case change.first != nil:
+			// A read under another lock, or in a transaction that failed, was deliberately made again.
+			if read.Request != change.Request || !s.precedes(read.Operation, change.first.Operation) {
+				continue
+			}
+			if !underSameHolds(read.Operation, change.read.Operation) || read.Tx != nil && read.Tx.Outcome == history.Refused {
+				return
+			}
+			change.first = read
+		case s.precedes(read.Operation, change.Operation) && read.start <= change.start || s.Enforced(read.Done, change.Start):
+			if change.read != nil && change.readGap.Kind == order.CoarseTimes {
+				return
+			}
+			change.read, change.first, change.readGap = read, read, order.Gap{}
+		case change.read == nil && read.start <= change.start:
+			if gap := s.hidden(read.Operation, change.Operation); gap.Kind != order.NoGap {
+				change.read, change.readGap = read, gap
+			}
+		}
+	}
+}
+
+// informs reports whether a read may have seen something that a change then changes.
+func informs(read, change *history.Operation) bool {
+	fits := history.Changes
+	if change.Op == history.Write {
+		fits = history.Overwrites
+	}
+	may, _ := history.Share(history.Part{Shape: read.Shape, Fits: history.Touches}, history.Part{Shape: change.Shape, Fits: fits})
+	return may
+}
+
+func underSameHolds(earlier, later *history.Operation) bool {
+	return !slices.ContainsFunc(later.Guards, func(hold *history.Hold) bool {
+		return !hold.Acquire.Op.Changes() && !slices.Contains(earlier.Guards, hold)
+	})
+}
+
+// pairUntracedReads pairs a change with a read only if that was its process's
+// last operation, for nothing else says that they belong together.
+func (s *scan) pairUntracedReads(items []*item) {
+	for _, own := range groupBy(items, func(it *item) graph.ProcessIndex { return s.Events[it.Start].Process }) {
+		slices.SortStableFunc(own, func(a, b *item) int { return int(a.Start - b.Start) })
+		for i := 1; i < len(own); i++ {
+			if own[i-1].Op == history.Read && own[i].Op.Changes() {
+				own[i].read = own[i-1]
+			}
+		}
+	}
+}

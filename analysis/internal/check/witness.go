@@ -1,0 +1,112 @@
+// Package check finds the races in a history. Each kind of race is one file,
+// whose check returns witnesses; their premises alone decide how certain they are.
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+)
+
+// Witness is the evidence for one race on one resource.
+type Witness struct {
+	Kind     *Kind
+	Resource *history.Resource
+	Account  *Account
+	// Parties are A, B and so on. In a lost update A overwrites B; otherwise A comes first.
+	Parties  []Party
+	Premises []history.Premise
+	// Benign is why it does no harm, or "".
+	Benign string
+	// Margin is the least time, in nanoseconds, by which it is proved or was
+	// missed; 0 when times did not decide.
+	Margin int64
+	// Gap is what is missing from the data, where that could hide an order.
+	Gap       order.Gap
+	Certainty Certainty
+	// Agreeing counts the replicas on A's side, A included, when B is the odd one out.
+	Agreeing int32
+}
+
+// Party is one request's, or one process's, steps in a witness.
+type Party struct {
+	// Main is its change, read or acquire.
+	Main *history.Operation
+	// Read is the read that a change was based on, the request that an acquire answers, or nil.
+	Read *history.Operation
+	// Aside is a step on another resource that the race turns on, or nil.
+	Aside *history.Operation
+	// Hold is the hold at fault, or nil.
+	Hold *history.Hold
+	// Sender is the span whose call or message led here, or None where that does not matter.
+	Sender graph.SpanIndex
+}
+
+func partyOf(main *history.Operation) Party { return Party{Main: main, Sender: graph.None} }
+
+// Steps lists its operations, the main one last.
+func (p *Party) Steps() []*history.Operation {
+	return slices.DeleteFunc([]*history.Operation{p.Read, p.Aside, p.Main}, func(o *history.Operation) bool { return o == nil })
+}
+
+// PartyName is the letter of a place among the parties.
+func PartyName(place int) string { return string(rune('A' + place)) }
+
+// A is the first party.
+func (w *Witness) A() *Party { return &w.Parties[0] }
+
+// B is the second party.
+func (w *Witness) B() *Party { return &w.Parties[1] }
+
+// rest adds a premise about a party, unless the witness has it.
+func (w *Witness) rest(party int, premise history.Premise) {
+	if premise.Party = uint8(party); !slices.Contains(w.Premises, premise) {
+		w.Premises = append(w.Premises, premise)
+	}
+}
+
+// unless adds an open premise where something applies.
+func (w *Witness) unless(applies bool, claim *history.Claim) {
+	if applies {
+		w.rest(0, claim.Is(history.Open))
+	}
+}
+
+var noHiddenOrder = &history.Claim{Text: "the program does not order them", Why: ByGap}
+
+// across keeps a witness from being more than possible across a gap in the data.
+func (w *Witness) across(gap order.Gap) {
+	if gap.Kind != order.NoGap && w.Gap.Kind == order.NoGap {
+		w.Gap = gap
+		w.rest(0, noHiddenOrder.Is(history.Open))
+	}
+}
+
+// Clearer reports whether w makes a better example than other.
+func (w *Witness) Clearer(other *Witness) bool {
+	order := cmp.Or(cmp.Compare(other.Certainty, w.Certainty), cmp.Compare(w.doubts(), other.doubts()), cmp.Compare(w.Account.Rank, other.Account.Rank))
+	switch {
+	case order != 0:
+		return order < 0
+	case w.sameValue() != other.sameValue():
+		return w.sameValue()
+	case w.Certainty == Latent:
+		return w.Margin < other.Margin
+	}
+	return w.Margin > other.Margin
+}
+
+// doubts weighs the premises that are not recorded.
+func (w *Witness) doubts() (weight int) {
+	for _, p := range w.Premises {
+		weight += int(p.Basis)
+	}
+	return weight
+}
+
+func (w *Witness) sameValue() bool {
+	return w.A().Main.Value != "" && w.A().Main.Value == w.B().Main.Value
+}

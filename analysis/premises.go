@@ -1,0 +1,107 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/causal/causal/analysis/internal/check"
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/analysis/internal/skew"
+	"github.com/causal/causal/analysis/words"
+)
+
+// Premise is one thing that a conflict needs to be true.
+type Premise struct {
+	Claim string `json:"claim"`
+	// Basis is "recorded", "inferred" or "open".
+	Basis string `json:"basis"`
+	// Why says, unless it is recorded, what it is inferred from or what is missing.
+	Why string `json:"why,omitempty"`
+}
+
+// premises puts a witness's into words, the weakest first. What holds of both parties is said once.
+func (r *Run) premises(w *check.Witness) (premises []Premise) {
+	sorted := slices.Clone(w.Premises)
+	slices.SortStableFunc(sorted, func(a, b history.Premise) int { return cmp.Compare(b.Basis, a.Basis) })
+	for i, p := range sorted {
+		same := func(other history.Premise) bool { return other.Claim == p.Claim && other.Basis == p.Basis }
+		if slices.ContainsFunc(sorted[:i], same) {
+			continue
+		}
+		party := check.PartyName(int(p.Party))
+		if slices.ContainsFunc(sorted[i+1:], same) {
+			party = "each request"
+		}
+		fill := strings.NewReplacer("{X}", party).Replace
+		described := Premise{Claim: fill(p.Text), Basis: p.Basis.String()}
+		if p.Basis != history.Recorded {
+			why := fill(r.why(w, p))
+			described.Why = strings.ToUpper(why[:1]) + why[1:]
+		}
+		premises = append(premises, described)
+	}
+	return premises
+}
+
+func (r *Run) why(w *check.Witness, p history.Premise) string {
+	switch lack := r.lackOfSpans(w); p.Why {
+	case check.BySkew:
+		return fmt.Sprintf("This assumes that the clocks differ by at most %s: no message bounds them. Pass --max-skew if you know.", words.Duration(r.options.MaxSkew))
+	case check.ByEstimate:
+		return "The order holds between the middles of the spans. " + cmp.Or(r.clockError(w), "They overlap, or are too close for their times to prove it.")
+	case check.ByNothing:
+		return cmp.Or(lack, r.clockError(w), "The spans overlap, or no span marks a commit, so the times cannot tell.")
+	case check.ByGap:
+		return r.gap(w.Gap)
+	case check.ByIntent:
+		return cmp.Or(lack, "They ran one after the other, but nothing shows which order the program meant.")
+	}
+	return p.Why
+}
+
+func (r *Run) gap(gap order.Gap) string {
+	span := &r.graph.Spans[gap.Span]
+	switch gap.Kind {
+	case order.MissingSpan:
+		return fmt.Sprintf("Span %s, the parent of %q, is missing and could hide an order.", span.Record.Parent, r.label(span.Start))
+	case order.NoClient:
+		return fmt.Sprintf("The call to %q has no client span, so it is unknown whether its caller waited.", r.label(span.Start))
+	}
+	process := &r.graph.Processes[span.Process]
+	return fmt.Sprintf("The process %s records times in steps of %s, which could hide an order.", process.Name, words.Duration(time.Duration(process.SpanResolution)))
+}
+
+// lackOfSpans says that the parties are of one trace and neither has its span in the input, or is "".
+func (r *Run) lackOfSpans(w *check.Witness) string {
+	x, y := &r.graph.Events[w.A().Main.Start], &r.graph.Events[w.B().Main.Start]
+	if x.Trace != graph.None && x.Trace == y.Trace && x.Span == graph.None && y.Span == graph.None {
+		return "A and B are logs of one trace whose spans are missing, and those could hide an order."
+	}
+	return ""
+}
+
+// clockError names the error between the parties' clocks, or is "" where they have one clock.
+func (r *Run) clockError(w *check.Witness) string {
+	a, b := w.A().Main.Start, w.B().Main.Start
+	first, second := r.graph.ProcessOf(a), r.graph.ProcessOf(b)
+	clocks := fmt.Sprintf("the clocks of %s and %s", first.Name, second.Name)
+	switch gap := r.clocks().Between(a, b); {
+	case first == second && !first.Anonymous:
+		return ""
+	case gap.Min == skew.NoMin || gap.Max == skew.NoMax:
+		return fmt.Sprintf("Nothing compares %s at that time.", clocks)
+	case first == second && (gap.MinAssumed || gap.MaxAssumed):
+		return fmt.Sprintf("The service %s names no instance, so its replicas' clocks may differ by %s (--max-skew); set service.instance.id and host.name.",
+			first.Name, words.Duration(r.options.MaxSkew))
+	case gap.MinAssumed || gap.MaxAssumed:
+		return fmt.Sprintf("No round trip compares %s, so they may differ by %s (--max-skew).", clocks, words.Duration(r.options.MaxSkew))
+	case first != second && (first.Host == "" || first.Host != second.Host):
+		return fmt.Sprintf("Messages compare %s only to within ±%s.", clocks, words.Bound(time.Duration(gap.Max-gap.Min)/2))
+	}
+	return ""
+}

@@ -1,0 +1,210 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/causal/causal/analysis/internal/check"
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/analysis/words"
+	"github.com/causal/causal/event"
+)
+
+// placedStep is a step with its place in the graph.
+type placedStep struct {
+	Step
+	start, end graph.ID
+}
+
+func (r *Run) story(w *check.Witness) []Step {
+	var waiting []placedStep
+	for i := range w.Parties {
+		for _, s := range r.stepsOf(&w.Parties[i], w.Resource) {
+			s.Party = check.PartyName(i)
+			if !slices.ContainsFunc(waiting, func(known placedStep) bool { return known.start == s.start && known.Action == s.Action }) {
+				waiting = append(waiting, s)
+			}
+		}
+	}
+	timing := r.timing()
+	slices.SortStableFunc(waiting, func(a, b placedStep) int {
+		return cmp.Or(cmp.Compare(timing.Clocks.Estimate(a.start), timing.Clocks.Estimate(b.start)),
+			cmp.Compare(r.graph.Events[a.start].Lamport, r.graph.Events[b.start].Lamport))
+	})
+	var told []placedStep
+	steps := make([]Step, 0, len(waiting))
+	for len(waiting) > 0 {
+		next := max(0, slices.IndexFunc(waiting, func(s placedStep) bool {
+			return !slices.ContainsFunc(waiting, func(other placedStep) bool { return timing.Earlier(other.start, s.start).Holds })
+		}))
+		s := waiting[next]
+		s.Number, s.Event, s.Code = len(told)+1, r.event(s.start), codeLocation(r.graph.Attrs(s.start))
+		if s.end != graph.None {
+			s.End = r.graph.Name(s.end)
+		}
+		s.After, s.Evidence = r.evidence(told, s)
+		told, steps, waiting = append(told, s), append(steps, s.Step), slices.Delete(waiting, next, next+1)
+	}
+	return steps
+}
+
+func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedStep) {
+	add := func(step Step, start, end graph.ID) { steps = append(steps, placedStep{step, start, end}) }
+	addOperation := func(o *history.Operation, racing bool) {
+		if o == nil {
+			return
+		}
+		end := o.Done
+		if o.End == graph.None && end == o.Start {
+			end = graph.None
+		}
+		if from, to := o.Expected(); o.Op.Changes() && o.Tx != nil && o.Tx.Commit == from && from != o.Start {
+			add(Step{Action: "commit", Text: "commits", Racing: racing}, from, to)
+		}
+		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Racing: racing}, o.Start, end)
+	}
+	if party.Sender != graph.None {
+		sender := &r.graph.Spans[party.Sender]
+		add(Step{Action: "send", Text: "is sent by " + r.label(sender.Start)}, sender.Start, sender.Start)
+	}
+	if caller := r.impatientCaller(party.Main); caller != graph.None {
+		add(Step{Action: "give-up", Text: "its caller gives up"}, r.graph.Spans[caller].End, r.graph.Spans[caller].End)
+	}
+	for _, o := range party.Steps() {
+		addOperation(o, o != party.Aside || o.Resource == on)
+	}
+	for _, hold := range holdsOf(party) {
+		if hold.Mechanism != history.RowLock && hold.Mechanism != history.Partition {
+			addOperation(hold.Acquire, false)
+			addOperation(hold.Release, hold == party.Hold)
+		}
+	}
+	return steps
+}
+
+var verbs = map[history.Op]string{
+	history.Read: "reads", history.Write: "writes", history.Update: "updates", history.CAS: "conditionally writes",
+	history.Acquire: "acquires", history.Release: "releases", history.Ask: "asks for", history.Handle: "is handled on",
+}
+
+func (r *Run) narrate(o *history.Operation) string {
+	verb := verbs[o.Op]
+	if o.Op == history.Write && o.Is(history.Deletes) {
+		verb = "deletes"
+	} else if o.Is(history.Inserts) {
+		verb = "inserts"
+	}
+	text := verb + " " + o.Resource.Name
+	if o.Op == history.Apply {
+		text = "applies " + check.Shorten(o.Command)
+	} else if names := o.Names(); len(names) > 0 {
+		text += " (" + check.Shorten(strings.Join(names, ", ")) + ")"
+	}
+	if o.Value != "" && (o.Op.OnData() || o.Op == history.Apply) {
+		text += " = " + check.Shorten(r.value(o))
+	}
+	if o.Is(history.Versioned) {
+		text += fmt.Sprintf(", version %d", o.Version)
+	}
+	return text
+}
+
+// evidence places a step after the latest one that provably precedes it.
+func (r *Run) evidence(told []placedStep, s placedStep) (after int, text string) {
+	var unordered []string
+	for _, before := range slices.Backward(told) {
+		proof := r.timing().Earlier(before.end, s.start)
+		if !proof.Holds && (before.end != s.start || before.start == s.start) {
+			unordered = append(unordered, strconv.Itoa(before.Number))
+			continue
+		}
+		after, text = before.Number, r.whyAfter(before, s, proof)
+		break
+	}
+	if len(unordered) == 0 {
+		return after, text
+	}
+	slices.Reverse(unordered)
+	unproved := "not provably after " + strings.Join(unordered, ", ")
+	if text == "" {
+		return after, unproved
+	}
+	return after, text + "; " + unproved
+}
+
+func (r *Run) whyAfter(before, s placedStep, proof order.Proof) string {
+	after := "after " + strconv.Itoa(before.Number)
+	from, to := &r.graph.Events[before.end], &r.graph.Events[s.start]
+	switch {
+	case r.search.Enforced(before.end, s.start):
+		return after + " by the program's order"
+	case proof.Margin == 0 || from.Time == event.NoTime:
+		return after + " by the recorded order of events"
+	case proof.Assumed:
+		return fmt.Sprintf("at least %s %s, if the clocks are within --max-skew", atLeast(proof.Margin), after)
+	case from.Process == to.Process:
+		return fmt.Sprintf("%s %s on one clock", atLeast(proof.Margin), after)
+	}
+	return fmt.Sprintf("at least %s %s, by clocks compared through messages", atLeast(proof.Margin), after)
+}
+
+func atLeast(nanoseconds int64) string { return words.LowerBound(time.Duration(nanoseconds)) }
+
+// facts are the telling details that a conflict's spans happen to record.
+func (r *Run) facts(w *check.Witness) (facts []string) {
+	if a, b := w.A().Main, w.B().Main; a.Op == history.Write && b.Op == history.Write && a.Value != "" && b.Value != "" {
+		switch {
+		case a.Value == b.Value && r.options.Redact:
+			facts = append(facts, "both wrote the same value")
+		case a.Value == b.Value:
+			facts = append(facts, "both wrote "+check.Shorten(a.Value))
+		case !r.options.Redact:
+			facts = append(facts, fmt.Sprintf("A wrote %s and B wrote %s", check.Shorten(a.Value), check.Shorten(b.Value)))
+		}
+	}
+	for i := range w.Parties {
+		party := &w.Parties[i]
+		for _, hold := range holdsOf(party) {
+			if held := r.elapsed(hold.From, hold.Until); hold.Lease > 0 && held != nil && *held > hold.Lease {
+				facts = append(facts, fmt.Sprintf("%s held %s for %s on a %s lease",
+					check.PartyName(i), hold.Lock().Name, words.Duration(*held), words.Duration(hold.Lease)))
+			}
+		}
+		if caller := r.impatientCaller(party.Main); caller != graph.None && party.Main.Op.Changes() {
+			if late := r.timing().Earlier(r.graph.Spans[caller].End, party.Main.Visible); late.Margin > 0 {
+				facts = append(facts, fmt.Sprintf("%s wrote at least %s after its caller gave up", check.PartyName(i), atLeast(late.Margin)))
+			}
+		}
+	}
+	return facts
+}
+
+func holdsOf(party *check.Party) []*history.Hold {
+	if party.Hold != nil {
+		return []*history.Hold{party.Hold}
+	}
+	const mostShown = 2
+	return party.Main.Guards[:min(len(party.Main.Guards), mostShown)]
+}
+
+// impatientCaller returns the nearest client above an access that gave up waiting, or None.
+func (r *Run) impatientCaller(a *history.Operation) graph.SpanIndex {
+	const farthest = 16
+	for entry, hops := a.Entry(), 0; entry != graph.None && hops < farthest; hops++ {
+		caller := r.graph.Spans[entry].Parent
+		if caller == graph.None {
+			break
+		}
+		if s := &r.graph.Spans[caller]; r.graph.Spans[entry].Remote && s.Outcome() == graph.GaveUp {
+			return caller
+		}
+		entry = r.graph.Spans[caller].Entry
+	}
+	return graph.None
+}
