@@ -53,7 +53,7 @@ func (r *Run) why(w *check.Witness, p history.Premise) string {
 	case check.BySkew:
 		return fmt.Sprintf("This assumes that the clocks differ by at most %s: no message bounds them. Pass --max-skew if you know.", words.Duration(r.options.MaxSkew))
 	case check.ByEstimate:
-		return "The order holds between the middles of the spans. " + cmp.Or(r.clockError(w), "They overlap, or are too close for their times to prove it.")
+		return "The order holds between the middles of the spans. " + cmp.Or(r.clockError(w), "Their times do not prove it.")
 	case check.ByNothing:
 		return cmp.Or(lack, r.clockError(w), "The spans overlap, or no span marks a commit, so the times cannot tell.")
 	case check.ByGap:

@@ -6,6 +6,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/event"
 )
 
 // endFor is the event after which a's effect is visible to b.
@@ -73,33 +74,57 @@ func (s *scan) proves(w *Witness, o ordering, proof order.Proof) {
 // sequence is what is known of whether one operation took effect before another.
 type sequence struct {
 	order.Proof
-	// estimated says that it holds between the middles of their spans.
-	estimated bool
+	// estimated says that it holds between the middles of their spans, and late
+	// that one of those is a commit that no span marks.
+	estimated, late bool
+	// onOneHost says that it is proved if the two ran on one host, as they did
+	// if the store that each reached on its own host is the same.
+	onOneHost bool
 }
 
 func (q sequence) holds() bool { return q.Holds || q.estimated }
 
 // before weighs whether a, which had taken effect by an event, did so before b could.
 func (s *scan) before(a *item, by graph.ID, b *item) sequence {
-	q := sequence{Proof: s.Earlier(by, b.Visible)}
-	q.estimated = !q.Holds && by != graph.None && s.timed && !s.SelfContained(a.Start) && s.seemsBefore(a, b)
+	q := s.proved(by, b.Visible, [2]*history.Store{a.Store, b.Store})
+	q.late = a.late || b.late
+	q.estimated = !q.Holds && by != graph.None && s.timed && !s.SelfContained(a.Start) && (q.onOneHost || s.seemsBefore(a, b))
+	return q
+}
+
+// proved seeks proof that one event came before another, in two calls to the given stores.
+func (s *scan) proved(x, y graph.ID, stores [2]*history.Store) sequence {
+	q := sequence{Proof: s.Earlier(x, y)}
+	if stores[0].Unplaced && stores[1].Unplaced && x != graph.None && y != graph.None && !s.Clocks.Disagree() {
+		from, to := s.Events[x].Time, s.Events[y].Time
+		q.onOneHost = from != event.NoTime && to != event.NoTime && to-from >= max(s.Resolution(x), s.Resolution(y))
+	}
 	return q
 }
 
 // seemsBefore reports whether the middle of one operation lies before that of
-// another, on the best estimate of the clocks. Where those are known to be off,
-// the estimate counts only beyond half of its error.
+// another so clearly that this order is three times as probable as the other. Each took effect anywhere in its
+// span, and began anywhere in its step of time. The clocks count as right,
+// unless some are known to be off.
 func (s *scan) seemsBefore(a, b *item) bool {
-	apart := b.middle() - a.middle()
+	stepA, stepB := float64(s.Resolution(a.Start)-1), float64(s.Resolution(b.Start)-1)
+	apart := float64(b.middle()-a.middle()) + (stepB-stepA)/2
 	if apart <= 0 {
 		return false
 	}
-	gap := s.Clocks.Between(a.Start, b.Start)
-	assumed := gap.MinAssumed || gap.MaxAssumed
-	if assumed && !s.options.SkewKnown && !s.Clocks.Disagree() {
-		return true
+	widths := [...]float64{float64(a.until - a.at), float64(b.until - b.at), stepA, stepB, 0}
+	if s.options.SkewKnown || s.Clocks.Disagree() {
+		gap := s.Clocks.Between(a.Start, b.Start)
+		widths[4] = max(0, float64(gap.Max)-float64(gap.Min)-2*max(stepA, stepB))
 	}
-	return apart > gap.Max/4-gap.Min/4
+	variance := 0.0
+	for _, width := range widths {
+		variance += width * width / 12
+	}
+	if a.late || b.late {
+		variance *= 2 // where such a commit lies is itself an estimate
+	}
+	return apart*apart > variance/2
 }
 
 // orders adds a sequence as a premise.
@@ -108,7 +133,9 @@ func (s *scan) orders(w *Witness, o ordering, q sequence) {
 	case q.Holds:
 		s.proves(w, o, q.Proof)
 	case q.estimated:
-		w.rest(0, o.estimated.Is(history.Inferred))
+		if w.rest(0, o.estimated.Is(history.Inferred)); q.late {
+			w.rest(0, lateCommit.Is(history.Inferred))
+		}
 	default:
 		w.rest(0, o.unknown.Is(history.Open))
 	}
@@ -117,6 +144,16 @@ func (s *scan) orders(w *Witness, o ordering, q sequence) {
 // recorded reports whether sequences are proved without any assumption.
 func (s *scan) recorded(sequences ...sequence) bool {
 	return !slices.ContainsFunc(sequences, func(q sequence) bool { return !q.Holds || q.Assumed && !s.options.SkewKnown })
+}
+
+// sure reports whether sequences are recorded, or as sure as that the two met in one store.
+func (s *scan) sure(sequences ...sequence) bool {
+	return !slices.ContainsFunc(sequences, func(q sequence) bool { return !q.onOneHost && !s.recorded(q) })
+}
+
+var lateCommit = &history.Claim{
+	Text: "the commit came some time after the change",
+	Why:  "No span marks the commit, but other runs of this code kept their rivals' changes waiting, as a transaction does.",
 }
 
 var missedEachOther = &history.Claim{Topic: history.Miss, Text: "A and B ran one after the other"}

@@ -44,6 +44,9 @@ type search struct {
 	lastTime func() int64
 	// failedLocks marks the locks that overlapped, or were released after their lease.
 	failedLocks []bool
+	// waits and unheld say what all the runs of some code show of its unseen transactions.
+	waits  map[code]waits
+	unheld map[code]bool
 }
 
 // findings are those of one resource.
@@ -56,16 +59,27 @@ type findings struct {
 // Find runs every check on every resource.
 func Find(timing order.Timing, h *history.History, options Options) *Result {
 	shared := &search{
-		options: options, failedLocks: make([]bool, len(h.Resources)),
+		options: options, failedLocks: make([]bool, len(h.Resources)), waits: map[code]waits{}, unheld: map[code]bool{},
 		links:    sync.OnceValue(func() [][]graph.TraceIndex { return linkTraces(timing.Graph) }),
 		messages: sync.OnceValue(func() map[graph.SpanIndex]string { return annotatedMessages(timing.Graph) }),
 		lastTime: sync.OnceValue(func() int64 { return lastTime(timing) }),
 	}
 	result, found := &Result{Verdicts: make([]Verdict, len(h.Resources))}, make([]findings, len(h.Resources))
+	var counting sync.Mutex
 	shared.eachResource(timing, h.Resources, func(s *scan, r *history.Resource) {
+		s.countWaits(r, func(c code, more waits) {
+			counting.Lock()
+			defer counting.Unlock()
+			shared.waits[c] = waits{shared.waits[c].held + more.held, shared.waits[c].passed + more.passed}
+		})
 		if len(r.Holds) == 0 {
 			return
 		}
+		s.refuteHolds(r, func(c code) {
+			counting.Lock()
+			defer counting.Unlock()
+			shared.unheld[c] = true
+		})
 		s.Resource, s.findings = r, &found[r.Index]
 		s.runChecks(true)
 		shared.failedLocks[r.Index] = slices.ContainsFunc(r.Holds, s.freesAnothers) ||

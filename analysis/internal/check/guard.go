@@ -11,7 +11,7 @@ import (
 // lockedOut reports whether a lock keeps x out of the stretch from first to last.
 func (s *scan) lockedOut(x, first, last *history.Operation) bool {
 	for _, hold := range last.Guards {
-		if !slices.Contains(first.Guards, hold) || slices.Contains(x.Guards, hold) {
+		if !slices.Contains(first.Guards, hold) || slices.Contains(x.Guards, hold) || s.isRefuted(hold) {
 			continue
 		}
 		if hold.Mechanism == history.RowLock && hold.Lock() == x.Resource && x.Op.Changes() && x.Is(history.LocksRow) {

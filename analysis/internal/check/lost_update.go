@@ -94,6 +94,7 @@ var (
 	listRead      = &history.Claim{Text: "A computed its write from an earlier read of several rows", Why: "A's read names no single row, and A names this one only afterwards."}
 	snapshotRead  = &history.Claim{Text: "A read the snapshot of its transaction's first read", Why: "No span shows A's isolation level, or that it had a transaction; the store's default level reads a snapshot."}
 	versionPassed = &history.Claim{Text: "B's change left what A compares as it was", Why: "B's statement does not set the version that A's write compares, though a trigger could."}
+	lastAttempt   = &history.Claim{Text: "B's conditional change rests on that read", Why: "Such a change is retried with a new read, and the spans of a retry could be missing."}
 	casPassed     = &history.Claim{Text: "B's change applied", Why: "B's change had a condition, and its span names no new version."}
 )
 
@@ -120,7 +121,7 @@ func overwrites(it *item) bool {
 func (s *scan) bases(w *item, list []base) []base {
 	if w.read != nil {
 		list = append(list, base{item: w.read})
-		if w.Op != history.Write || w.read.Is(history.LocksRow) {
+		if w.Op != history.Write || w.read.Is(history.LocksRow) || w.Is(history.MayBeIsolated) {
 			return list
 		}
 		if tx := w.read.Tx; tx != nil && tx.Snapshot && tx.First != nil && tx.First.Start != w.read.Start {
@@ -248,6 +249,11 @@ func canLose(read *history.Shape, write, change *history.Operation) (may, surely
 		history.Part{Shape: write.Shape, Fits: history.Overwrites}, history.Part{Shape: change.Shape, Fits: history.Changes})
 }
 
+// unlocksEarly reports whether all the locks around a change are released by statements, and so before a commit that comes last.
+func unlocksEarly(o *history.Operation) bool {
+	return len(o.Guards) > 0 && !slices.ContainsFunc(o.Guards, func(hold *history.Hold) bool { return hold.Release == nil })
+}
+
 // test asks whether the write lost the change x. With onlyBetter it reports that only if it outweighs all so far.
 func (l *loss) test(x *item, onlyBetter bool) outcome {
 	w, r, seen := l.write, l.base.item, l.base.item
@@ -262,7 +268,7 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	if kept && why != locked {
 		return why
 	}
-	guarded := kept || w.Is(history.MayBeIsolated)
+	guarded := kept && !(x.late && unlocksEarly(x.Operation)) || w.Is(history.MayBeIsolated)
 	if guarded && (x.end < r.start || x.start > w.end) {
 		return locked
 	}
@@ -300,7 +306,7 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	first := l.before(r, r.End, x)
 	if first.holds() {
 		second = l.before(x, changed, w)
-		if !l.recorded(second) && x.read != nil && x.read != r && x.readGap.Kind == order.NoGap && x.Op != history.Update {
+		if !l.recorded(second) && (!guarded || !l.sure(second)) && x.read != nil && x.read != r && x.readGap.Kind == order.NoGap && x.Op != history.Update {
 			// Whichever came last then overwrote the other, or x was a CAS that came first.
 			if may, _ := canLose(x.read.Shape, x.Operation, w.Operation); may || notices(x.Operation, w.Operation) {
 				other = l.before(x.read, x.read.End, w)
@@ -308,11 +314,12 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 		}
 	}
 	eitherWay := l.recorded(other) || other.holds() && !second.Holds && (other.Holds || !second.estimated)
+	eitherWay = eitherWay && (x.Op != history.CAS || !second.holds())
 	proved := l.recorded(first, second) || l.recorded(first, other)
 	versioned := l.versionsOrder && r.Is(history.Versioned) && x.Is(history.Versioned)
 	switch {
 	case proved:
-	case guarded:
+	case guarded && !l.sure(first, second) && !l.sure(first, other):
 		return locked
 	case versioned && r.Version >= x.Version:
 		return excluded
@@ -337,7 +344,9 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	switch {
 	case first.holds() && eitherWay:
 		witness.Account = bothRead
-		l.orders(witness, alsoRead, other)
+		if l.orders(witness, alsoRead, other); x.Op == history.CAS {
+			witness.rest(0, lastAttempt.Is(history.Inferred))
+		}
 	case first.holds() && second.holds():
 		witness.Account = between
 		l.orders(witness, changeFirst, second)

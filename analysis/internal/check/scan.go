@@ -42,6 +42,8 @@ type item struct {
 	// until, and surely by end.
 	start, at, until, end int64
 	trace                 graph.TraceIndex
+	// late says that its untraced commit is taken to come some time after the change.
+	late bool
 	// read is the last read that a change follows in its trace, and readGap what
 	// hides that order, if anything. first is the first of its request's reads that led up to it.
 	read, first *item
@@ -65,14 +67,12 @@ func (it *item) party() Party {
 // load lines up a resource's operations by estimated time or, if any has none, by Lamport time.
 func (s *scan) load(r *history.Resource) {
 	s.Resource, s.data, s.traces, s.bridged, s.routed = r, nil, nil, nil, nil
-	s.timed = !slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return s.Events[o.Start].Time == event.NoTime })
-	if s.place = s.lamport; s.timed {
-		s.place = s.Clocks.Estimate
-	}
+	s.choosePlace(r)
 	s.space, s.items = slices.Grow(s.space[:0], len(r.Operations))[:len(r.Operations)], make([]*item, len(r.Operations))
 	for i, o := range r.Operations {
 		s.space[i], s.items[i] = s.itemOf(o), &s.space[i]
 	}
+	s.placeLateCommits()
 	slices.SortStableFunc(s.items, func(a, b *item) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.Start, b.Start)) })
 	if !slices.ContainsFunc(s.items, func(it *item) bool { return it.Op.Changes() }) {
 		return
@@ -82,6 +82,13 @@ func (s *scan) load(r *history.Resource) {
 	}
 	for _, own := range s.traces {
 		s.pairReads(own)
+	}
+}
+
+func (s *scan) choosePlace(r *history.Resource) {
+	s.timed = !slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return s.Events[o.Start].Time == event.NoTime })
+	if s.place = s.lamport; s.timed {
+		s.place = s.Clocks.Estimate
 	}
 }
 

@@ -24,6 +24,9 @@ type Store struct {
 	Service string
 }
 
+// Replicas is the Host of a service that names no instance, and so may run on several.
+const Replicas = "*"
+
 // Hidden stands for a namespace or schema that was chosen by a value that is not recorded.
 const Hidden = "?"
 
@@ -51,12 +54,12 @@ func (s *Store) Same(t *Store) (Premise, bool) {
 	switch {
 	case s.Schema == Hidden || s.Namespace == Hidden:
 		return hiddenSchema.Is(Open), true
-	case s == t, s.System == "" || t.System == "":
+	case s.System == "" || t.System == "", s == t && s.Host != Replicas:
 	case s.Name != "" && t.Name != "":
 		return SameStore.Is(Recorded), s.Name == t.Name
 	case s.Address != t.Address && s.Address != "" && t.Address != "":
 		return TwoAddresses.Is(Open), true
-	case s.Host != t.Host && s.Host != "" && t.Host != "":
+	case s.Host != "" && t.Host != "" && (s.Host != t.Host || s.Host == Replicas):
 		if s.Unplaced || t.Unplaced {
 			return unnamedHosts.Is(Inferred), true
 		}

@@ -93,6 +93,9 @@ func (b *Builder) End(tx *Transaction, from, to graph.ID, outcome Outcome) {
 // so would its end have been. Otherwise it committed by the end of its request,
 // if that succeeded; broken says that a statement of it failed.
 func (b *Builder) Abandon(tx *Transaction, broken bool) {
+	if broken {
+		tx.Outcome = Refused
+	}
 	for _, o := range tx.Operations {
 		if !o.Op.Changes() || o.End == graph.None {
 			continue

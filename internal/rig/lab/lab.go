@@ -46,7 +46,7 @@ type recording struct {
 
 // record serves every workload until so many requests have been contended.
 // The seed decides the requests and their think times, but not how they interleave.
-func record(ctx context.Context, seed uint64, contended int) (_ *recording, err error) {
+func record(ctx context.Context, speed tempo, seed uint64, contended int) (_ *recording, err error) {
 	running := map[string]store{}
 	defer func() {
 		for _, s := range running {
@@ -64,7 +64,7 @@ func record(ctx context.Context, seed uint64, contended int) (_ *recording, err 
 	app := newApplication()
 	err = app.start(ctx, running)
 	if err == nil {
-		err = drive(ctx, app, running, seed, contended)
+		err = drive(ctx, app, running, speed, seed, contended)
 	}
 	spans, stopErr := app.stop(ctx)
 	if err = errors.Join(err, stopErr); err != nil {

@@ -18,6 +18,7 @@ import (
 var (
 	seed         = flag.Uint64("seed", 1, "decides the requests and their think times")
 	transactions = flag.Int("transactions", defaultTransactions, "run until this many requests were contended")
+	tempoName    = flag.String("tempo", "application", "how fast the requests are: application or tight")
 	dump         = flag.String("dump", "", "keep each form in this `folder`, as FORM.jsonl")
 )
 
@@ -32,7 +33,11 @@ func check(t *testing.T, err error) {
 }
 
 func TestAccuracy(t *testing.T) {
-	run, err := record(t.Context(), *seed, *transactions)
+	tempo, known := tempos[*tempoName]
+	if !known {
+		t.Fatalf("there is no tempo %q", *tempoName)
+	}
+	run, err := record(t.Context(), tempo, *seed, *transactions)
 	if errors.Is(err, errNotInstalled) && os.Getenv("CI") != "true" && os.Getenv("CAUSAL_REQUIRE_STORES") == "" {
 		t.Skip(err)
 	}

@@ -16,14 +16,25 @@ import (
 )
 
 const (
-	episodesAtOnce = 3
-	maxClients     = 6
-	maxRequests    = 8 // of a client
-	maxRows        = 4
+	mostAtOnce  = 6 // episodes
+	maxClients  = 6
+	maxRequests = 8 // of a client
+	maxRows     = 4
 )
 
-// paces are the mean lengths of a think time, or of a client's pause.
-var paces = []time.Duration{0, 200 * time.Microsecond, time.Millisecond, 3 * time.Millisecond}
+// A tempo is how fast the requests are.
+type tempo struct {
+	// paces are the mean lengths of a think time, or of a client's pause.
+	paces          []time.Duration
+	episodesAtOnce int
+}
+
+var tempos = map[string]tempo{
+	// Requests of ORMs take some to some tens of milliseconds from a read to the commit.
+	"application": {[]time.Duration{2 * time.Millisecond, 6 * time.Millisecond, 20 * time.Millisecond}, mostAtOnce},
+	// Many of these races lie within one millisecond, or one round trip, where spans cannot order them.
+	"tight": {[]time.Duration{0, 200 * time.Microsecond, time.Millisecond, 3 * time.Millisecond}, 3},
+}
 
 // An order is the body of a request.
 type order struct {
@@ -60,7 +71,7 @@ func delay(random *rand.Rand, pace time.Duration) time.Duration {
 	return time.Duration(min(random.ExpFloat64(), 4) * float64(pace))
 }
 
-func planEpisode(random *rand.Rand, w *workload, firstID int) episode {
+func planEpisode(random *rand.Rand, w *workload, firstID int, paces []time.Duration) episode {
 	e := episode{workload: w, clients: make([][]visit, 2+random.IntN(maxClients-1))}
 	if w.clients > 0 {
 		e.clients = e.clients[:w.clients]
@@ -85,19 +96,19 @@ func planEpisode(random *rand.Rand, w *workload, firstID int) episode {
 }
 
 // drive plays rounds of one episode for each workload, until enough requests were contended.
-func drive(ctx context.Context, app *application, running map[string]store, seed uint64, contended int) error {
+func drive(ctx context.Context, app *application, running map[string]store, t tempo, seed uint64, contended int) error {
 	random := rand.New(rand.NewPCG(seed, 0))
-	transport := &http.Transport{MaxIdleConnsPerHost: episodesAtOnce * maxClients}
+	transport := &http.Transport{MaxIdleConnsPerHost: t.episodesAtOnce * maxClients}
 	defer transport.CloseIdleConnections()
 	client := &http.Client{Transport: transport, Timeout: time.Minute}
 
 	for firstID := 100; countContended(app.served()) < contended; firstID += maxRows {
 		round := make(chan episode, len(workloads))
 		for _, i := range random.Perm(len(workloads)) {
-			round <- planEpisode(random, workloads[i], firstID)
+			round <- planEpisode(random, workloads[i], firstID, t.paces)
 		}
 		close(round)
-		err := inParallel(episodesAtOnce, func(int) error {
+		err := inParallel(t.episodesAtOnce, func(int) error {
 			for e := range round {
 				if err := e.play(ctx, client, app, running[e.workload.store]); err != nil {
 					return fmt.Errorf("%s: %w", e.workload.name, err)

@@ -93,7 +93,7 @@ func (p *postgres) connect(ctx context.Context, r *replica, provider trace.Trace
 	if err != nil {
 		return err
 	}
-	config.MaxConns = episodesAtOnce * maxClients
+	config.MaxConns = mostAtOnce * maxClients
 	config.ConnConfig.Tracer = otelpgx.NewTracer(otelpgx.WithTracerProvider(provider), otelpgx.WithIncludeQueryParameters())
 	if r.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return err

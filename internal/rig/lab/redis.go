@@ -74,7 +74,7 @@ func (s *redisStore) open(program string) (err error) {
 
 // client never repeats a command, which could apply one change twice.
 func (s *redisStore) client() *redis.Client {
-	return redis.NewClient(&redis.Options{Addr: s.address(), MaxRetries: -1, PoolSize: episodesAtOnce * maxClients})
+	return redis.NewClient(&redis.Options{Addr: s.address(), MaxRetries: -1, PoolSize: mostAtOnce * maxClients})
 }
 
 func (s *redisStore) connect(_ context.Context, r *replica, provider trace.TracerProvider) error {

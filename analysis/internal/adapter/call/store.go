@@ -116,6 +116,8 @@ func (r *Reader) newStore(from origin) *history.Store {
 	switch p := &r.Processes[from.host]; {
 	case s.System == "s3" || s.System == "dynamodb":
 		s.Address = "" // an endpoint is one of many ways to one store
+	case local && p.Anonymous:
+		s.Host, s.Unplaced = history.Replicas, true
 	case local:
 		s.Host, s.Unplaced = cmp.Or(p.Host, p.Name), p.Host == ""
 	case host == "":

@@ -53,7 +53,7 @@ func systemOf(c *call.Call) system {
 
 // rank orders calls with one start: a begin first, unless a transaction has to end before it.
 func (s *session) rank(c *call.Call, tied []*call.Call) int {
-	const begin, setting, locking, reading, changing, ending, next = 0, 1, 2, 3, 4, 5, 6
+	const begin, setting, locking, reading, changing, undoing, ending, next = 0, 1, 2, 3, 4, 5, 6, 7
 	is := func(c *call.Call, kind sqltext.Kind) bool {
 		return slices.ContainsFunc(s.statements(c), func(statement sqltext.Statement) bool { return statement.Kind == kind })
 	}
@@ -68,7 +68,7 @@ func (s *session) rank(c *call.Call, tied []*call.Call) int {
 	case first.Kind == sqltext.Commit, first.Kind == sqltext.Rollback:
 		return ending
 	case first.Kind == sqltext.Release, first.Kind == sqltext.RollbackTo, len(first.Locks) > 0 && first.Locks[0].Release:
-		return changing
+		return undoing
 	case len(first.Locks) > 0:
 		rank = locking
 	case len(first.Accesses) > 0 && first.Accesses[0].Verb != table.Select:
@@ -215,11 +215,30 @@ func (s *session) savepoint(c *call.Call, statement *sqltext.Statement) {
 			continue
 		}
 		if tx.savepoints = tx.savepoints[:i]; statement.Kind == sqltext.RollbackTo {
-			s.RollBack(tx.Operations[point.operations:])
+			s.rollBackTo(c, tx.Operations[point.operations:])
 			free(tx.holds[point.holds:], c.Start)
 			tx.savepoints, tx.holds = append(tx.savepoints, savepoint{point.name, len(tx.Operations), point.holds}), tx.holds[:point.holds]
 		}
 		return
+	}
+	// SQL Server rolls a whole transaction back by its name.
+	if statement.Kind == sqltext.RollbackTo && c.Store.System == "mssql" {
+		s.end(c, sqltext.Rollback)
+	}
+}
+
+var maybeUndone = &history.Claim{
+	Topic: history.Effect, Text: "{X}'s change was not rolled back", Why: "{X} rolled back to a savepoint in the same step of time, so either may have come first.",
+}
+
+// rollBackTo undoes the changes since a savepoint, but for those that may as well have followed.
+func (s *session) rollBackTo(c *call.Call, since []*history.Operation) {
+	for _, o := range since {
+		if o.Op.Changes() && s.Events[o.Start].Time == c.Record.Start && o.Start != c.Start {
+			o.Assume(maybeUndone, history.Open)
+		} else if o.Op.Changes() {
+			s.Undo(o)
+		}
 	}
 }
 
