@@ -57,9 +57,6 @@ func (s *scan) pairRead(change *item, reads []*item) {
 			}
 			change.first = read
 		case s.precedes(read.Operation, change.Operation) && read.start <= change.start || s.Enforced(read.Done, change.Start):
-			if change.read != nil && change.readGap.Kind == order.CoarseTimes {
-				return
-			}
 			change.read, change.first, change.readGap = read, read, order.Gap{}
 		case change.read == nil && read.start <= change.start:
 			if gap := s.hidden(read.Operation, change.Operation); gap.Kind != order.NoGap {

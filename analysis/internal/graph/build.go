@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"sync"
+
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/event/parallel"
 )
@@ -73,6 +75,7 @@ func Build(set *event.Set, options Options) *Graph {
 	order := b.sortTopologically()
 	b = &builder{Graph: b.Graph, firstEdge: b.firstEdge, edges: b.edges} // the rest can be freed
 	b.finish(order)
+	b.exits = sync.OnceValue(b.Graph.listExits)
 	return b.Graph
 }
 

@@ -53,6 +53,7 @@ type Graph struct {
 	tree       ancestors
 	causeRange [][2]int32 // the part of causes that leads into each node
 	causes     []cause
+	exits      func() []Edge
 	rank       []int32 // each node's place in a topological order
 	island     []int32 // nodes on different islands have no enforced order
 }

@@ -29,7 +29,15 @@ func (g *Graph) NewSearcher() *Searcher {
 }
 
 // Enforced reports whether the program's structure puts a before b.
-func (s *Searcher) Enforced(a, b ID) bool { return s.searchEnforced(a, b) != None }
+func (s *Searcher) Enforced(a, b ID) bool {
+	g := s.g
+	if from, to := g.Events[a].Trace, g.Events[b].Trace; from != to && from != None && g.island[a] == g.island[b] && g.rank[a] < g.rank[b] {
+		if enforced, decided := s.throughExits(a, b); decided {
+			return enforced
+		}
+	}
+	return s.searchEnforced(a, b) != None
+}
 
 // HappensBefore reports whether a preceded b in this run.
 func (s *Searcher) HappensBefore(a, b ID) bool {

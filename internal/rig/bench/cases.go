@@ -21,6 +21,8 @@ func (b *bench) cases() []benchCase {
 		{"growth/hot-key", func() error { return b.growth(hotKey, b.spans/10) }},
 		{"growth/siblings", func() error { return b.growth(siblings, b.spans) }},
 		{"growth/chain", func() error { return b.growth(chain, b.spans/10) }},
+		{"growth/locked-rows", func() error { return b.growth(lockedRows, b.spans/100) }},
+		{"growth/links", func() error { return b.growth(linkedBatch, b.spans/100) }},
 		{"growth/processes", func() error { return b.growth(manyProcesses, b.spans/200) }},
 	}
 }

@@ -72,6 +72,69 @@ func oneTrace(name string, place func(i, size int) (parent, start, end int)) sha
 	}}
 }
 
+// builder makes the spans of one process, with times in microseconds.
+type builder struct {
+	event.Batch
+	resource *event.Resource
+}
+
+func newBuilder() *builder {
+	return &builder{resource: event.NewResource(event.StringAttrs("service.name", "batch", "service.instance.id", "0"))}
+}
+
+// add gives a span without a parent a trace of its own.
+func (b *builder) add(parent *event.Span, kind event.Kind, start, end int, attrs ...string) event.Span {
+	number := uint64(len(b.Spans)+1) * 0x9E3779B97F4A7C15
+	s := event.Span{
+		Trace: event.ParseTraceID(fmt.Sprintf("%032x", number)), ID: event.ParseSpanID(fmt.Sprintf("%016x", number)), Name: "step", Kind: kind,
+		Start: simulate.Epoch + 1000*int64(start) + 1, End: simulate.Epoch + 1000*int64(end) + 1, Resource: b.resource, Attrs: event.StringAttrs(attrs...),
+	}
+	if parent != nil {
+		s.Trace, s.Parent = parent.Trace, parent.ID
+	}
+	b.Spans = append(b.Spans, s)
+	return s
+}
+
+func (b *builder) query(parent *event.Span, at int, format string, args ...any) {
+	b.add(parent, event.Client, at, at+5, "db.system", "postgresql", "db.statement", fmt.Sprintf(format, args...))
+}
+
+// lockedRows is one transaction that locks many rows and then writes each, beside a request for every tenth.
+var lockedRows = shape{"locked-rows", "rows", func(size int, emit func(*event.Batch) error) error {
+	b := newBuilder()
+	job := b.add(nil, event.Server, 0, 20*size+100)
+	b.query(&job, 1, "BEGIN")
+	for row := range size {
+		b.query(&job, 10+10*row, "SELECT n FROM stock WHERE id = %d FOR UPDATE", row)
+		b.query(&job, 10+10*(size+row), "UPDATE stock SET n = 1 WHERE id = %d", row)
+		if at := 20*size + 200 + row; row%10 == 0 {
+			b.query(new(b.add(nil, event.Server, at-1, at+7)), at, "UPDATE stock SET n = n + 1 WHERE id = %d", row)
+		}
+	}
+	b.query(&job, 20*size+20, "COMMIT")
+	return emit(&b.Batch)
+}}
+
+// linkedBatch is many requests that each write a row and send a message, and one consumer that links them all and reads each row.
+var linkedBatch = shape{"links", "links", func(size int, emit func(*event.Batch) error) error {
+	b := newBuilder()
+	links := make([]event.Link, size)
+	for row := range size {
+		request := b.add(nil, event.Server, 20*row, 20*row+18)
+		b.query(&request, 20*row+1, "UPDATE orders SET state = 'paid' WHERE id = %d", row)
+		send := b.add(&request, event.Producer, 20*row+10, 20*row+15, "messaging.system", "kafka", "messaging.destination.name", "orders")
+		links[row] = event.Link{Trace: send.Trace, Span: send.ID}
+	}
+	batch := b.add(nil, event.Consumer, 20*size, 40*size+20, "messaging.system", "kafka", "messaging.destination.name", "orders")
+	b.Spans[len(b.Spans)-1].Links = links
+	for row := range size {
+		b.query(&batch, 20*(size+row)+1, "SELECT state FROM orders WHERE id = %d", row)
+		b.query(&batch, 20*(size+row)+11, "UPDATE orders SET state = 'sent' WHERE id = %d", row)
+	}
+	return emit(&b.Batch)
+}}
+
 // clockLog writes GoVector's form for 16 hosts. Two events in three send or receive.
 func clockLog(events int) func(io.Writer) error {
 	const hosts = 16
