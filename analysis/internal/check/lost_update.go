@@ -302,6 +302,19 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	if x.Is(history.LocksRow) && w.Is(history.LocksRow) && changed != graph.None {
 		changed = x.Done
 	}
+	versioned := l.versionsOrder && r.Is(history.Versioned) && x.Is(history.Versioned)
+	// Most rivals seem to have missed, and one proof settles that.
+	if !versioned && !l.SelfContained(w.Start) {
+		var apart order.Proof
+		if x.end < r.start {
+			apart = l.Earlier(x.End, r.Visible)
+		} else if x.start > w.end {
+			apart = l.Earlier(w.End, x.Visible)
+		}
+		if apart.Holds {
+			return l.nearMiss(witness, apart)
+		}
+	}
 	var second, other sequence
 	first := l.before(r, r.End, x)
 	if first.holds() {
@@ -316,7 +329,6 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	eitherWay := l.recorded(other) || other.holds() && !second.Holds && (other.Holds || !second.estimated)
 	eitherWay = eitherWay && (x.Op != history.CAS || !second.holds())
 	proved := l.recorded(first, second) || l.recorded(first, other)
-	versioned := l.versionsOrder && r.Is(history.Versioned) && x.Is(history.Versioned)
 	switch {
 	case proved:
 	case guarded && !l.sure(first, second) && !l.sure(first, other):
@@ -329,12 +341,8 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 		return tested
 	case l.SelfContained(w.Start) && l.SelfContained(x.Start):
 	case !first.Holds || !second.Holds && !other.Holds:
-		if apart := l.apart(x.End, r.Visible, w.End, x.Visible); l.far(apart) {
-			return tooFar
-		} else if apart.Holds {
-			witness.Account = nearlyBetween
-			witness.miss(apart)
-			return tested
+		if apart := l.apart(x.End, r.Visible, w.End, x.Visible); apart.Holds {
+			return l.nearMiss(witness, apart)
 		}
 		if versioned && w.Is(history.Versioned) {
 			return excluded
@@ -354,6 +362,15 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 		witness.Account = mayBeBetween
 		l.orders(witness, changeFirst, l.before(x, changed, w))
 	}
+	return tested
+}
+
+func (l *loss) nearMiss(witness *Witness, apart order.Proof) outcome {
+	if l.far(apart) {
+		return tooFar
+	}
+	witness.Account = nearlyBetween
+	witness.miss(apart)
 	return tested
 }
 

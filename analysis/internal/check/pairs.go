@@ -167,6 +167,18 @@ func (p pairing) test(a, b *item) outcome {
 		a.Is(history.Deletes) && b.Is(history.Deletes) || b.read == a || a.read == b || informed(a, b) || informed(b, a) {
 		return excluded
 	}
+	related, clocked := p.related(a.trace, b.trace), p.SelfContained(a.Start) && p.SelfContained(b.Start)
+	benign := ""
+	if !related && !clocked {
+		benign = p.benign(a, b)
+	}
+	switch {
+	case benign == "" || p.options.Everything:
+	case a.end < b.start || b.end < a.start:
+		return tooFar // seeming to miss each other, they are not worth counting
+	case toldAsLoss(a, b, Possible):
+		return tested
+	}
 	if p.lockedOut(a.Operation, b.Operation, b.Operation) || p.lockedOut(b.Operation, a.Operation, a.Operation) {
 		return locked
 	}
@@ -174,9 +186,9 @@ func (p pairing) test(a, b *item) outcome {
 		return excluded
 	}
 	w := p.begin(concurrent, partyOf(a.Operation), partyOf(b.Operation))
-	if p.SelfContained(a.Start) && p.SelfContained(b.Start) {
+	if w.Benign = benign; clocked {
 		w.rest(0, concurrentClocks.Is(history.Recorded))
-	} else if how, report := p.time(w, a, b); !report {
+	} else if how, report := p.time(w, a, b, related); !report {
 		return how
 	}
 	if a.Is(history.Bookkeeping) || b.Is(history.Bookkeeping) {
@@ -191,13 +203,7 @@ func (p pairing) test(a, b *item) outcome {
 }
 
 // time gives a pair its premises from the times, and says whether to report it.
-func (p pairing) time(w *Witness, a, b *item) (outcome, bool) {
-	related := p.related(a.trace, b.trace)
-	if !related {
-		if w.Benign = p.benign(a, b); w.Benign != "" && !p.options.Everything && (a.end < b.start || b.end < a.start) {
-			return tooFar, false // seeming to miss each other, they are not worth counting
-		}
-	}
+func (p pairing) time(w *Witness, a, b *item, related bool) (outcome, bool) {
 	apart := p.apart(a.End, b.Start, b.End, a.Start)
 	switch far := p.far(apart); {
 	case far && !related:
@@ -224,7 +230,10 @@ func (p pairing) time(w *Witness, a, b *item) (outcome, bool) {
 		return tested, true
 	}
 	w.unless(true, orderMatters)
-	// A lost update of these writes says all that this would.
-	certainty := certaintyOf(w.Premises)
-	return tested, a.Op == history.Read || b.Op == history.Read || !(overwrites(a) && a.lost >= certainty || overwrites(b) && b.lost >= certainty)
+	return tested, !toldAsLoss(a, b, certaintyOf(w.Premises))
+}
+
+// toldAsLoss reports whether a lost update of two changes says all that their pair would.
+func toldAsLoss(a, b *item, certainty Certainty) bool {
+	return a.Op != history.Read && b.Op != history.Read && (overwrites(a) && a.lost >= certainty || overwrites(b) && b.lost >= certainty)
 }
