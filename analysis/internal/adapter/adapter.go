@@ -54,7 +54,13 @@ type walk struct {
 	// paths is nil unless they are resources.
 	paths *web.Paths
 	// spans are those of the process at hand that call a store.
-	spans []graph.SpanIndex
+	spans []storeSpan
+}
+
+// storeSpan is a span with the start of its request.
+type storeSpan struct {
+	span    graph.SpanIndex
+	request graph.ID
 }
 
 // Build makes the history of a graph.
@@ -100,7 +106,7 @@ func (w *walk) visit(id graph.ID) {
 	switch s := &w.Spans[e.Span]; {
 	case w.declared.ByRule(e.Span):
 	case e.Marks&graph.HasStore != 0, s.Kind != event.Server && sql.IsControl(s.Record.Name):
-		w.spans = append(w.spans, e.Span)
+		w.spans = append(w.spans, storeSpan{e.Span, w.Spans[w.RequestOf(e.Span).Span].Start})
 	case w.paths != nil:
 		w.paths.Visit(e.Span)
 	}
@@ -108,18 +114,16 @@ func (w *walk) visit(id graph.ID) {
 
 // readRequests hands each request's calls to their adapters.
 func (w *walk) readRequests() {
-	slices.SortStableFunc(w.spans, func(a, b graph.SpanIndex) int {
-		return cmp.Compare(w.Spans[w.RequestOf(a).Span].Start, w.Spans[w.RequestOf(b).Span].Start)
-	})
+	slices.SortStableFunc(w.spans, func(a, b storeSpan) int { return cmp.Compare(a.request, b.request) })
 	byAdapter := make([][]*call.Call, len(w.adapters))
 	for rest := w.spans; len(rest) > 0; {
 		n := 1
-		for n < len(rest) && w.RequestOf(rest[n]) == w.RequestOf(rest[0]) {
+		for n < len(rest) && rest[n].request == rest[0].request {
 			n++
 		}
 		calls := make([]call.Call, n)
-		for i, span := range rest[:n] {
-			calls[i] = w.Call(span)
+		for i, s := range rest[:n] {
+			calls[i] = w.Call(s.span)
 		}
 		for _, c := range w.tracedOnce(calls) {
 			at := adapterOf(c.Store.System)

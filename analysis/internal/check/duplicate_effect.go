@@ -32,9 +32,9 @@ var (
 
 func findDuplicateEffects(s *scan) {
 	s.findRedeliveries()
-	s.eachFork(func(f fork) {
+	for _, f := range s.forks() {
 		if !s.isRetry(f.first, f.second) || !s.sameWork(f.a, f.b) || s.overtook(f).Holds {
-			return
+			continue
 		}
 		a, b := f.parties()
 		w, basis := s.begin(retried, a, b), history.Recorded
@@ -45,7 +45,7 @@ func findDuplicateEffects(s *scan) {
 		}
 		w.rest(0, wasRetry.Is(basis))
 		s.reportDuplicate(w)
-	})
+	}
 }
 
 // isRetry reports whether a later call repeats one that failed, or one client

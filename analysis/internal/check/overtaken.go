@@ -31,7 +31,7 @@ func findOvertaken(s *scan) {
 	if len(s.items) > 1 && s.items[0].Op == history.Handle {
 		s.findOvertakenMessages()
 	}
-	s.eachFork(func(f fork) {
+	for _, f := range s.forks() {
 		if proof := s.overtook(f); proof.Holds {
 			a, b := f.parties()
 			w := s.begin(reversed, a, b)
@@ -40,7 +40,7 @@ func findOvertaken(s *scan) {
 				s.report(w)
 			}
 		}
-	})
+	}
 }
 
 // findOvertakenMessages finds, on one partition or key, a message that was

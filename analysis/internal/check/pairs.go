@@ -7,6 +7,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/order"
 )
 
 // pairing is a search for two operations that nothing orders.
@@ -50,7 +51,12 @@ func (t Telling) both() string { return fmt.Sprintf("A's %s and B's %s", t.A().M
 // related requests however far apart, and among vector clocks.
 func (p pairing) find(unrelated bool) {
 	if unrelated {
-		p.among(p.data)
+		p.among(p.data, func(a, b *item) outcome {
+			if a.trace == b.trace && a.trace != graph.None {
+				return excluded // their trace has a search of its own
+			}
+			return p.test(a, b)
+		})
 	}
 	var byTrace map[graph.TraceIndex][]*item
 	for _, own := range p.traces {
@@ -59,7 +65,7 @@ func (p pairing) find(unrelated bool) {
 			p.amongClocks(own)
 			continue
 		}
-		p.among(own)
+		p.among(own, p.test)
 		if byTrace == nil && len(p.linked(trace)) > 0 {
 			byTrace = make(map[graph.TraceIndex][]*item, len(p.traces))
 			for _, other := range p.traces {
@@ -91,10 +97,10 @@ func (p pairing) eachLinked(trace graph.TraceIndex, byTrace map[graph.TraceIndex
 	}
 }
 
-func (p pairing) among(items []*item) {
+func (p pairing) among(items []*item, test func(a, b *item) outcome) {
 	if len(items) <= 2 {
 		if len(items) == 2 && p.opposes(classOf(items[0]), classOf(items[1])) {
-			p.test(items[0], items[1])
+			test(items[0], items[1])
 		}
 		return
 	}
@@ -105,7 +111,7 @@ func (p pairing) among(items []*item) {
 			if p.opposes(c, classOf(b)) {
 				opposed = true
 				earlier[c].each(b, func(r *rivals) {
-					r.before(len(r.items), func(a *item) outcome { return p.test(a, b) })
+					r.before(len(r.items), func(a *item) outcome { return test(a, b) })
 				})
 			}
 		}
@@ -204,7 +210,15 @@ func (p pairing) test(a, b *item) outcome {
 
 // time gives a pair its premises from the times, and says whether to report it.
 func (p pairing) time(w *Witness, a, b *item, related bool) (outcome, bool) {
-	apart := p.apart(a.End, b.Start, b.End, a.Start)
+	var apart, first, second order.Proof
+	if a.start <= b.end && b.start <= a.end {
+		if first = p.Earlier(b.Start, a.Done); first.Holds {
+			second = p.Earlier(a.Start, b.Done)
+		}
+	}
+	if !second.Holds {
+		apart = p.apart(a.End, b.Start, b.End, a.Start)
+	}
 	switch far := p.far(apart); {
 	case far && !related:
 		return tooFar, false
@@ -214,15 +228,13 @@ func (p pairing) time(w *Witness, a, b *item, related bool) (outcome, bool) {
 	case apart.Holds:
 		w.Account = nearlyMet
 		w.miss(apart)
+	case second.Holds:
+		w.Account = overlapped
+		p.proves(w, metInTime, first)
+		p.proves(w, metInTime, second)
 	default:
-		first, second := p.Earlier(a.Start, b.Done), p.Earlier(b.Start, a.Done)
-		if w.Account = unordered; first.Holds && second.Holds {
-			w.Account = overlapped
-			p.proves(w, metInTime, first)
-			p.proves(w, metInTime, second)
-		} else {
-			p.orders(w, metInTime, sequence{})
-		}
+		w.Account = unordered
+		p.orders(w, metInTime, sequence{})
 	}
 	if related {
 		w.across(p.hidden(a.Operation, b.Operation))

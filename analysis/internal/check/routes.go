@@ -68,21 +68,26 @@ type fork struct {
 	first, second hop
 }
 
-// eachFork visits the pairs of nearby changes that stem from one trace.
-func (s *scan) eachFork(visit func(fork)) {
+// forks lists the pairs of nearby changes that stem from one trace.
+func (s *scan) forks() []fork {
+	if s.forked != nil {
+		return s.forked
+	}
+	s.forked = []fork{}
 	changes := slices.DeleteFunc(slices.Clone(s.routedChanges()), func(r routed) bool { return len(r.hops) == 0 })
 	if len(changes) < 2 {
-		return
+		return nil
 	}
 	for _, own := range groupBy(changes, func(r routed) graph.TraceIndex { return s.Events[s.Spans[r.hops[0].sender].Start].Trace }) {
 		for i, b := range own {
 			for _, a := range own[max(0, i-2*nearest):i] {
 				if f, forks := s.forkOf(a, b); forks {
-					visit(f)
+					s.forked = append(s.forked, f)
 				}
 			}
 		}
 	}
+	return s.forked
 }
 
 func (s *scan) forkOf(a, b routed) (fork, bool) {

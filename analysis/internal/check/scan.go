@@ -28,8 +28,9 @@ type scan struct {
 	// bridged holds the pairs of addresses that one request read from and wrote to.
 	bridged map[[2]string]bool
 
-	// routed is nil until a check asks for it.
+	// routed and forked are nil until a check asks for them.
 	routed []routed
+	forked []fork
 
 	space []item
 	draft Witness
@@ -66,7 +67,7 @@ func (it *item) party() Party {
 
 // load lines up a resource's operations by estimated time or, if any has none, by Lamport time.
 func (s *scan) load(r *history.Resource) {
-	s.Resource, s.data, s.traces, s.bridged, s.routed = r, nil, nil, nil, nil
+	s.Resource, s.data, s.traces, s.bridged, s.routed, s.forked = r, nil, nil, nil, nil, nil
 	s.choosePlace(r)
 	s.space, s.items = slices.Grow(s.space[:0], len(r.Operations))[:len(r.Operations)], make([]*item, len(r.Operations))
 	for i, o := range r.Operations {

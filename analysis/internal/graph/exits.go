@@ -19,6 +19,13 @@ func (g *Graph) listExits() (exits []Edge) {
 	return exits
 }
 
+// inBatch reports whether an event's request began with many links or messages.
+func (g *Graph) inBatch(id ID) bool {
+	const fewestLinks = 3
+	span := g.Events[id].Span
+	return span != None && len(g.causesOf(g.Spans[g.Spans[span].Entry].Start)) >= fewestLinks
+}
+
 // throughExits decides whether a is enforced before b, of another trace, from the
 // few edges that leave a's. A search back from b would go through every link of
 // a batch, for each of them. It reports whether it could decide.

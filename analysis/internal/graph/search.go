@@ -31,7 +31,7 @@ func (g *Graph) NewSearcher() *Searcher {
 // Enforced reports whether the program's structure puts a before b.
 func (s *Searcher) Enforced(a, b ID) bool {
 	g := s.g
-	if from, to := g.Events[a].Trace, g.Events[b].Trace; from != to && from != None && g.island[a] == g.island[b] && g.rank[a] < g.rank[b] {
+	if from, to := g.Events[a].Trace, g.Events[b].Trace; from != to && from != None && g.island[a] == g.island[b] && g.rank[a] < g.rank[b] && g.inBatch(b) {
 		if enforced, decided := s.throughExits(a, b); decided {
 			return enforced
 		}
