@@ -156,8 +156,10 @@ func newUnread(r *call.Reader) call.Adapter { return unread{r} }
 
 func (u unread) Read(calls []*call.Call) {
 	for _, c := range calls {
-		name := strings.ToLower(cmp.Or(c.Operation(), c.Record.Name))
-		u.Unparsed(c, c.Collection, !call.Mentions(name, "get", "search", "count", "exists", "read", "range", "scroll"))
+		// What follows the first word names an index or a key, and may be anything.
+		name, _, _ := strings.Cut(strings.ToLower(cmp.Or(c.Operation(), c.Record.Name)), " ")
+		method := name[strings.LastIndexAny(name, "./")+1:]
+		u.Unparsed(c, c.Collection, !call.Begins(method, "get", "mget", "search", "msearch", "count", "exists", "read", "range", "scroll"))
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // code is what one sort of request does to one table.
-type code struct{ request, table string }
+type code struct{ service, request, table string }
 
 // waits counts what became of the changes that reached a row just after another
 // request had changed it, and while that went on working.
@@ -22,7 +22,7 @@ func commitsUnseen(o *history.Operation) bool {
 }
 
 func (s *scan) codeOf(o *history.Operation) code {
-	return code{s.Spans[o.Request.Span].Record.Name, o.Table}
+	return code{s.ProcessOf(o.Start).Service, o.Request.Name(s.Graph), o.Table}
 }
 
 // succession is a change whose commit is unseen, and the change of its row that came next.

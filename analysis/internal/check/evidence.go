@@ -208,8 +208,9 @@ func (s *scan) ground(w *Witness) bool {
 	a, b := w.A().Main.Store, w.B().Main.Store
 	premise, may := a.Same(b)
 	if read := w.A().Read; premise.Basis == history.Recorded && read != nil && read.Resource == s.Resource {
-		premise, _ = read.Store.Same(a)
-		b = read.Store
+		var same bool
+		premise, same = read.Store.Same(a)
+		b, may = read.Store, may && same
 	}
 	if premise.Claim == history.TwoAddresses && (s.bridged[[2]string{a.Address, b.Address}] || s.bridged[[2]string{b.Address, a.Address}]) {
 		premise = oneRequest.Is(history.Inferred)

@@ -129,16 +129,17 @@ func (s *scan) mayBeTwoHolds(hold *history.Hold) bool {
 // weighRefusal allows for either attempt on a lock having been refused, which
 // leaves no mark in its span. It reports whether both may have been granted.
 func (s *scan) weighRefusal(w *Witness, a, b *history.Hold) bool {
-	changed := func(hold *history.Hold) (resources []*history.Resource) {
+	changed := func(hold *history.Hold) map[*history.Resource]bool {
+		resources := map[*history.Resource]bool{}
 		for _, guarded := range hold.Guarded {
 			if guarded.Op.Changes() {
-				resources = append(resources, guarded.Resource)
+				resources[guarded.Resource] = true
 			}
 		}
 		return resources
 	}
 	ours, theirs := changed(a), changed(b)
-	bothWorked := slices.ContainsFunc(ours, func(r *history.Resource) bool { return slices.Contains(theirs, r) })
+	bothWorked := slices.ContainsFunc(a.Guarded, func(o *history.Operation) bool { return o.Op.Changes() && theirs[o.Resource] })
 	expired := s.outlived(a, b.From)
 	own := func(hold *history.Hold) bool {
 		return hold.Release != nil && hold.Release.Request == hold.Acquire.Request

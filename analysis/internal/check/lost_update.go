@@ -124,8 +124,8 @@ func (s *scan) bases(w *item, list []base) []base {
 		if w.Op != history.Write || w.read.Is(history.LocksRow) || w.Is(history.MayBeIsolated) {
 			return list
 		}
-		if tx := w.read.Tx; tx != nil && tx.Snapshot && tx.First != nil && tx.First.Start != w.read.Start {
-			list = append(list, base{new(s.itemOf(tx.First)), snapshotRead.Is(tx.Level), true})
+		if first := snapshotOf(w.read.Operation); first != nil {
+			list = append(list, base{new(s.itemOf(first)), snapshotRead.Is(first.Tx.Level), true})
 		}
 		if w.first != nil && w.first != w.read {
 			list = append(list, base{item: w.first, premise: earlierRead.Is(history.Inferred)})
@@ -168,6 +168,7 @@ type loss struct {
 // The weights of witnesses that are not benign.
 const (
 	possibleWeight  = int(Possible + Confirmed)
+	likelyWeight    = int(Likely + Confirmed)
 	confirmedWeight = int(Confirmed + Confirmed)
 )
 
@@ -183,11 +184,15 @@ func (s *scan) findLosses(items []*item, versionsOrder bool) {
 		if !overwrites(w) {
 			continue
 		}
+		best := 0
 		for _, b := range s.bases(w, space[:0]) {
-			l := loss{scan: s, write: w, base: b, versionsOrder: versionsOrder}
-			if changes.each(w, l.search); l.best >= confirmedWeight-1 {
+			// Only a base that is recorded can better a likely loss.
+			if best == confirmedWeight || best == likelyWeight && b.premise.Basis != history.Recorded {
 				break
 			}
+			l := loss{scan: s, write: w, base: b, versionsOrder: versionsOrder}
+			changes.each(w, l.search)
+			best = max(best, l.best)
 		}
 	}
 }

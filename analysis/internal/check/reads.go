@@ -76,6 +76,17 @@ func informs(read, change *history.Operation) bool {
 	return may
 }
 
+// snapshotOf returns the earlier read as of which a read saw its row, or nil
+// where it saw the row as it was. A transaction sees so the rows that it has changed.
+func snapshotOf(read *history.Operation) *history.Operation {
+	tx := read.Tx
+	changed := func(hold *history.Hold) bool { return hold.Lock() == read.Resource && hold.Acquire.Op.Changes() }
+	if tx == nil || !tx.Snapshot || tx.First == nil || tx.First.Start == read.Start || read.Is(history.LocksRow) || slices.ContainsFunc(read.Guards, changed) {
+		return nil
+	}
+	return tx.First
+}
+
 func underSameHolds(earlier, later *history.Operation) bool {
 	return !slices.ContainsFunc(later.Guards, func(hold *history.Hold) bool {
 		return !hold.Acquire.Op.Changes() && !slices.Contains(earlier.Guards, hold)

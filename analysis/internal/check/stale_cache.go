@@ -43,12 +43,12 @@ func invalidates(change, write *history.Operation) bool {
 }
 
 // commonSource finds what a fill read elsewhere, and the change that another
-// request made to that: of the same row if there is one, and else of its table.
+// request made to that: of the same row, as last read, if there is one, and else of its table.
 func commonSource(fill, invalidation *history.Operation) (fetch, change *history.Operation) {
 	if invalidation.Request == nil {
 		return nil, nil
 	}
-	for _, read := range near(fill) {
+	for _, read := range slices.Backward(near(fill)) {
 		if read.Op != history.Read || read.Start > fill.Start || read.Store.System == fill.Store.System {
 			continue
 		}

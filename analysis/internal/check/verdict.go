@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/graph"
@@ -104,17 +105,22 @@ func isBlind(it *item) bool {
 	return it.Op == history.Write && it.read == nil && it.Source == nil && len(holdsAround(it)) == 0 && !it.Is(history.Bookkeeping) && !it.Resource.Unknown
 }
 
-// commonLocks lists the locks under which all the changes were made.
+// commonLocks lists the locks, each in one store, under which all the changes were made.
 func commonLocks(changes []*item) (locks []*history.Resource) {
-	for i, it := range changes {
-		if i == 0 {
-			for _, hold := range it.Guards {
-				locks = append(locks, hold.Lock())
+	if len(changes) == 0 {
+		return nil
+	}
+	for _, first := range changes[0].Guards {
+		same := func(hold *history.Hold) bool {
+			if hold.Lock() != first.Lock() {
+				return false
 			}
+			premise, may := first.Acquire.Store.Same(hold.Acquire.Store)
+			return may && premise.Basis != history.Open
 		}
-		locks = slices.DeleteFunc(locks, func(lock *history.Resource) bool {
-			return !slices.ContainsFunc(it.Guards, func(hold *history.Hold) bool { return hold.Lock() == lock })
-		})
+		if !slices.ContainsFunc(changes, func(it *item) bool { return !slices.ContainsFunc(it.Guards, same) }) {
+			locks = append(locks, first.Lock())
+		}
 	}
 	return locks
 }
@@ -124,6 +130,9 @@ func holdsAround(it *item) (holds []*history.Hold) {
 	read := it.Source
 	if it.read != nil {
 		read = it.read.Operation
+	}
+	if read != nil && read.Tx != nil && read.Tx.Traced && !read.Tx.NoLostUpdate {
+		read = cmp.Or(snapshotOf(read), read)
 	}
 	for _, hold := range it.Guards {
 		ownRow := hold.Mechanism == history.RowLock && (hold.Lock() == it.Resource || read != nil && hold.Acquire == read)
@@ -150,6 +159,8 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 		v.lower(Unguarded, "a request reads it and then overwrites it, with no guard")
 	case it.Resource.Unknown:
 		v.lower(Unknown, "the rows or keys of some changes are not recorded")
+	case proves >= 0 && s.outlived(holds[proves], it.Done):
+		v.lower(Unknown, "a change may have come after its lock's lease had run out")
 	case proves >= 0:
 		v.guardBy(nameOf(holds[proves]))
 	case it.Is(history.Isolated) && !it.Tx.Serializable && readsOtherRows(it):

@@ -33,6 +33,8 @@ type Call struct {
 	Outcome          history.Outcome
 	// Error is all that it says of its failure, in lower case.
 	Error string
+	// Missed says that its only error is that it found no row or key.
+	Missed bool
 	// From is when it may have begun to run: its start, or that of its batch.
 	From graph.ID
 
@@ -73,6 +75,7 @@ func (r *Reader) Call(span graph.SpanIndex) Call {
 	c.Text, c.Collection, c.Store = facts.text, facts.collection, r.storeOf(s, &facts)
 	c.resource, c.version = facts.resource, facts.version
 	c.Outcome, c.Error = outcomeOf(s, facts.errorType)
+	c.Missed = c.Outcome == history.Done && c.Error != ""
 	return c
 }
 
@@ -130,6 +133,11 @@ func (r *Reader) InTurn(calls []*Call, rank func(c *Call, tied []*Call) int) ite
 			calls = calls[n:]
 		}
 	}
+}
+
+// Begins reports whether text begins with any of the words.
+func Begins(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(text, word) })
 }
 
 // Mentions reports whether text contains any of the words.

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	// foundNothing are errors that only say that a read had no result.
+	// foundNothing are errors that only say that a call had no result.
 	foundNothing = []string{"redis: nil", "no rows in result", "record not found", "no documents in result", "nosuchkey", "cache miss"}
 	// lostConnection are errors after which the store may still have done the work.
 	lostConnection = []string{
@@ -43,7 +43,7 @@ func outcomeOf(s *graph.Span, errorType string) (history.Outcome, string) {
 	text := strings.ToLower(s.ErrorText() + " " + errorType + " " + s.Record.Attrs.Text("db.response.status_code"))
 	switch {
 	case Mentions(text, foundNothing...):
-		return history.Done, ""
+		return history.Done, text
 	case Mentions(text, gaveUpInStore...):
 	case s.Outcome() == graph.GaveUp, Mentions(text, lostConnection...):
 		return history.Unknown, text

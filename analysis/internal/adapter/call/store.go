@@ -127,7 +127,7 @@ func (r *Reader) newStore(from origin) *history.Store {
 		rule := &r.Rules.Stores[i]
 		full := net.JoinHostPort(host, cmp.Or(port, defaultPorts[s.System]))
 		if host != "" && rule.System.MatchFold(s.System) && (rule.Addresses.MatchFold(host) || rule.Addresses.MatchFold(full) || rule.Addresses.MatchFold(from.server)) {
-			s.Name, r.usedRules[rule.Line] = "line "+strconv.Itoa(rule.Line), true
+			s.Name, r.usedRules[rule.Line] = "rule "+strconv.Itoa(i+1), true
 			break
 		}
 	}
@@ -145,11 +145,14 @@ func Schema(name string) string {
 var (
 	hostField = regexp.MustCompile(`(?i)(?:^|[; ])\s*(?:host|server|data source)\s*=\s*(?:tcp:)?([\w.-]+)(?:[,:](\d+))?\s*(?:[; \\]|$)`)
 	hostInURL = regexp.MustCompile(`^(?:[a-zA-Z][\w+.:-]*://)?(?:tcp\()?([\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?(?:[/?;,)]|$)`)
+	// quotedValue and options may hold a password that looks like a host, or has an @.
+	quotedValue = regexp.MustCompile(`=\s*(?:"(?:[^"]|"")*"|'(?:[^'\\]|''|\\.)*'|\{(?:[^}]|\}\})*\})`)
+	options     = regexp.MustCompile(`(?s)(?:^|[?&;, ])[\w .-]+=.*`)
 )
 
 // serverOf takes only a host and a port, since a connection string may hold a password.
 func serverOf(p place) (host, port string) {
-	text := cmp.Or(p.server, p.connection)
+	text := quotedValue.ReplaceAllString(cmp.Or(p.server, p.connection), "=")
 	switch {
 	case strings.HasPrefix(text, "/"), net.ParseIP(text) != nil:
 		return text, p.port
@@ -157,6 +160,7 @@ func serverOf(p place) (host, port string) {
 		match := hostField.FindStringSubmatch(text)
 		return strings.ToLower(match[1]), cmp.Or(p.port, match[2])
 	}
+	text = options.ReplaceAllString(text, "")
 	if match := hostInURL.FindStringSubmatch(text[strings.LastIndex(text, "@")+1:]); match != nil {
 		return strings.Trim(strings.ToLower(match[1]), "[]"), cmp.Or(p.port, match[2])
 	}

@@ -3,7 +3,6 @@
 package dynamodb
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/causal/causal/analysis/internal/adapter/call"
@@ -26,10 +25,10 @@ var accesses = map[string]table.Access{
 	"transactgetitems": {Verb: table.Select},
 }
 
-// otherChanges touch items that only their requests' bodies name.
-var otherChanges = []string{"batchwriteitem", "transactwriteitems", "executestatement", "batchexecutestatement", "executetransaction"}
+// managing begin the names of the operations that touch no item.
+var managing = []string{"describe", "list", "create", "updatetable", "updatetimetolive", "updatecontinuousbackups", "tag", "untag", "export"}
 
-// Read implements call.Adapter. The other operations manage tables.
+// Read implements call.Adapter.
 func (a adapter) Read(calls []*call.Call) {
 	for _, c := range calls {
 		name := strings.ToLower(c.Operation())
@@ -42,7 +41,7 @@ func (a adapter) Read(calls []*call.Call) {
 			if access, known := accesses[name]; known {
 				access.Table = tableName
 				a.Add(&table.Run{Call: c, Access: &access, Name: tableName, Resolve: table.Literal, Count: table.Uncounted, Unshown: true})
-			} else if slices.Contains(otherChanges, name) {
+			} else if !call.Begins(name, managing...) {
 				a.Unparsed(c, tableName, true)
 			}
 		}

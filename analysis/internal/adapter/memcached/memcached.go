@@ -33,7 +33,7 @@ var (
 
 // commands are the protocol's, and the clients' names for them without "_many" or "_multi".
 var commands = map[string]command{
-	"get": get, "gets": get, "gat": {op: history.Read, action: history.Seen}, "getbulk": get, "getandtouch": get,
+	"get": get, "gets": get, "gat": get, "gats": get, "getbulk": get, "getandtouch": get,
 	"set": set, "replace": {op: history.Write, action: history.Overwritten, flags: history.Expires | history.NeedsRow},
 	"delete": remove, "add": swap, "cas": swap, "incr": grow, "append": grow, "prepend": grow,
 	"decr": {op: history.Update, action: history.Decremented},
@@ -59,6 +59,9 @@ func (a adapter) Read(calls []*call.Call) {
 			continue
 		}
 		keys := words[1:]
+		if (name == "gat" || name == "gats") && len(keys) > 1 {
+			keys = keys[1:] // the protocol puts a lifetime first
+		}
 		if c.Text == "" || len(keys) == 0 || keys[0] == "?" {
 			keys = []string{a.RuleKey(c, "")}
 		} else if !command.many && !listed {
@@ -69,7 +72,9 @@ func (a adapter) Read(calls []*call.Call) {
 			if o.Shape, o.Flags = history.Whole(command.action), o.Flags|command.flags; o.Op == history.CAS {
 				o.Assume(mayHaveFailed, history.Open)
 			}
-			a.Add(o, c.Outcome)
+			if a.Add(o, c.Outcome); c.Missed && o.Op.Changes() {
+				a.Undo(o)
+			}
 		}
 	}
 }

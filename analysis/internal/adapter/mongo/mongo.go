@@ -72,7 +72,11 @@ func (a adapter) run(c *call.Call, parsed command.Command) (operations []*histor
 		run.Unshown = access.Verb != table.Insert && !call.Mentions(c.Text, `"filter"`, `"q"`, `"query"`, `"pipeline"`, "{'", " {")
 		// Without its filter, a command is taken to be of the commonest sort, on one document.
 		access.Single = access.Single || run.Unshown && !access.Aggregate && !strings.Contains(strings.ToLower(c.Operation()), "many")
-		operations = append(operations, a.Add(run)...)
+		added := a.Add(run)
+		// An upsert that returns no old document has inserted one.
+		if operations = append(operations, added...); c.Missed && (access.Verb == table.Update || access.Verb == table.Delete) {
+			a.RollBack(added)
+		}
 	}
 	return operations
 }

@@ -15,10 +15,16 @@ type adapter struct{ *call.Reader }
 // New returns the adapter.
 func New(r *call.Reader) call.Adapter { return adapter{r} }
 
-// ops are the methods on one object's content. Most others list or configure.
+// ops are the methods on one object's content.
 var ops = map[string]history.Op{
 	"GetObject": history.Read, "HeadObject": history.Read,
 	"PutObject": history.Write, "CopyObject": history.Write, "CompleteMultipartUpload": history.Write, "DeleteObject": history.Write,
+}
+
+// harmless begin the names of the other methods that change no object's content.
+var harmless = []string{
+	"Get", "Head", "List", "Select", "Create", "UploadPart", "AbortMultipartUpload", "PutBucket", "DeleteBucket",
+	"PutObjectAcl", "PutObjectTagging", "DeleteObjectTagging", "PutObjectRetention", "PutObjectLegalHold", "RestoreObject",
 }
 
 // Read implements call.Adapter.
@@ -29,7 +35,7 @@ func (a adapter) Read(calls []*call.Call) {
 		method = method[strings.LastIndexAny(method, "./ ")+1:]
 		op, known := ops[method]
 		if !known {
-			if method == "DeleteObjects" || method == "RenameObject" {
+			if !call.Begins(method, harmless...) {
 				a.Unparsed(c, "", true)
 			}
 			continue

@@ -22,6 +22,8 @@ type session struct {
 	schema           *string
 	// tracesBegin says that the request has shown a begin, whatever its library.
 	tracesBegin bool
+	// named are its advisory locks that outlast a transaction, and tried those that may have been refused.
+	named, tried []*history.Hold
 }
 
 // transaction is one that has not ended yet.
@@ -31,8 +33,8 @@ type transaction struct {
 	first      *call.Call
 	holds      []*history.Hold
 	savepoints []savepoint
-	// failed says that its last statement failed.
-	failed bool
+	// doomed says that its last statement failed in a way that rolls it back.
+	doomed bool
 }
 
 type savepoint struct {
@@ -108,7 +110,12 @@ func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
 	}
 	if tx := s.find(c); tx != nil {
 		// A statement that succeeds shows that an earlier failure doomed nothing.
-		tx.failed = c.Outcome == history.Refused
+		victim := c.Outcome == history.Refused && strings.Contains(c.Error, "deadlock")
+		tx.doomed = victim || c.Outcome == history.Refused && systemOf(c).errorAborts
+		// Where errors abort nothing, not even a savepoint outlives a deadlock.
+		if victim && tx.Traced && !systemOf(c).errorAborts {
+			s.end(c, sqltext.Rollback)
+		}
 	}
 }
 
@@ -133,7 +140,7 @@ func (s *session) find(c *call.Call) (found *transaction) {
 // transactionOf is find, but where begins are not traced a statement may begin one by itself.
 func (s *session) transactionOf(c *call.Call) *transaction {
 	tx := s.find(c)
-	if tx != nil && tx.failed && !tx.Traced && systemOf(c).errorAborts {
+	if tx != nil && tx.doomed && !tx.Traced {
 		s.abandon(tx)
 		tx = nil
 	}
@@ -255,7 +262,7 @@ func (s *session) end(c *call.Call, kind sqltext.Kind) {
 		return
 	}
 	outcome := c.Outcome
-	if kind == sqltext.Rollback || tx.failed && systemOf(tx.first).errorAborts && tx.Traced {
+	if kind == sqltext.Rollback || tx.doomed && tx.Traced {
 		outcome = history.Refused
 	}
 	if call.Mentions(c.Error, unserializable...) {
@@ -279,7 +286,7 @@ func (s *session) remove(tx *transaction) {
 // abandon gives up on seeing a transaction's end. Where none is traced, its locks
 // are presumed to hold until its last change.
 func (s *session) abandon(tx *transaction) {
-	s.Abandon(tx.Transaction, tx.failed && systemOf(tx.first).errorAborts)
+	s.Abandon(tx.Transaction, tx.doomed)
 	if !tx.Traced {
 		last := graph.ID(graph.None)
 		for _, o := range tx.Operations {
@@ -297,5 +304,9 @@ func (s *session) abandon(tx *transaction) {
 func (s *session) close() {
 	for len(s.open) > 0 {
 		s.abandon(s.open[0])
+	}
+	// Only its release shows that an attempt was granted.
+	for _, hold := range s.tried {
+		hold.Presumed = hold.Presumed || hold.Release == nil
 	}
 }

@@ -44,11 +44,17 @@ func lastWord(name string) string {
 // Runs reports whether a span with a statement runs it. Preparing one, or reading its rows, does not.
 func Runs(c *call.Call) bool {
 	name := strings.ToLower(c.Record.Name)
-	return !strings.HasPrefix(name, "prepare") && !strings.HasSuffix(name, "prepare") && name != "sql.rows" && !strings.Contains(name, "::fetch") &&
+	method, _, _ := strings.Cut(name, " ") // the rest may name a table
+	return !strings.HasPrefix(method, "prepare") && !strings.HasSuffix(method, "prepare") && name != "sql.rows" && !strings.Contains(name, "::fetch") &&
 		c.Record.Attrs.Text("pgx.prepare_stmt.name") == "" && !strings.Contains(c.Error, "skip fast-path")
 }
 
 var dataVerbs = []string{"select", "insert", "update", "delete", "merge", "upsert", "replace", "execute", "exec", "query", "call"}
+
+// housekeeping begin the names of the calls that look after a connection, or only enclose statements.
+var housekeeping = []string{
+	"connect", "disconnect", "getconnection", "__construct", "open", "close", "dial", "ping", "reset", "acquire", "release", "batch", "transaction", "savepoint",
+}
 
 func (a *adapter) statements(c *call.Call) []sqltext.Statement {
 	if c.Text == "" {
@@ -64,7 +70,10 @@ func (a *adapter) statements(c *call.Call) []sqltext.Statement {
 				return []sqltext.Statement{withoutText(c, word)}
 			}
 		}
-		return nil
+		if method := verb[strings.LastIndexAny(verb, ".:-")+1:]; call.Begins(operation, housekeeping...) || call.Begins(method, housekeeping...) {
+			return nil
+		}
+		return []sqltext.Statement{withoutText(c, "")}
 	}
 	key := [2]string{c.Store.System, c.Text}
 	statements, parsed := a.parsed[key]
@@ -124,6 +133,9 @@ func (a *adapter) flushesFirst(calls []*call.Call) []*call.Call {
 
 // rowCount is how many rows a span says that its statement returned or changed.
 func rowCount(c *call.Call, verb table.Verb) int {
+	if c.Missed {
+		return 0
+	}
 	text := c.Record.Attrs.Text("pgx.rows_affected", "db.rows_affected", "db.response.affected_rows")
 	if verb == table.Select && c.Record.Attrs.Text("pgx.rows_affected", "db.rows_affected") == "" {
 		text = c.Record.Attrs.Text("db.response.returned_rows")

@@ -103,6 +103,13 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 	if c.Outcome != history.Done {
 		return
 	}
+	if lock.Release && len(lock.Name) == 0 {
+		for _, hold := range s.named {
+			s.Release(s.Operation(c, history.Release, hold.Acquire.Key))
+		}
+		s.named = nil
+		return
+	}
 	parts := make([]string, len(lock.Name))
 	for i, v := range lock.Name {
 		parts[i] = strings.Join(parameters.Resolve(v), ",")
@@ -121,6 +128,9 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 	switch {
 	case !lock.UntilCommit:
 		hold = s.Acquire(acquire, history.Advisory)
+		if s.named = append(s.named, hold); lock.Try {
+			s.tried = append(s.tried, hold)
+		}
 	case tx != nil:
 		hold = s.Hold(acquire, history.Advisory)
 		tx.keep(hold)

@@ -96,6 +96,8 @@ type Access struct {
 	// Inserted has the columns of each row that an Insert or Upsert offers. It is
 	// nil when they come from a query or are not shown.
 	Inserted [][]Assignment
+	// IfAbsent says that an Insert also succeeds where its row exists, and then does nothing.
+	IfAbsent bool
 	// Key names the columns by which an Upsert finds the row, where it says so.
 	Key []string
 }

@@ -50,7 +50,11 @@ func (t *Tables) factsOf(run *Run) *facts {
 func (f *facts) note(u *use) {
 	a := u.run.Access
 	for _, set := range a.Set {
-		f.assigned[set.Column], f.known[set.Column] = true, true
+		// A save of every column writes the key back as it was.
+		old, _ := valueOf(u.equal, set.Column)
+		if f.known[set.Column] = true; old == "" || set.How != Given || !slices.Equal(u.run.Resolve(set.Value), []string{old}) {
+			f.assigned[set.Column] = true
+		}
 	}
 	for _, term := range a.Equal {
 		f.tested[term.Column], f.known[term.Column] = true, true

@@ -78,6 +78,9 @@ func (u *use) shapeChange() {
 		if len(u.key) == 0 {
 			u.Flags &^= history.Idempotent | history.Checks
 		}
+		if a.IfAbsent && u.run.Count < max(1, len(a.Inserted)) {
+			u.Assume(mayHaveFailed, history.Open)
+		}
 		return
 	case a.Verb == Delete:
 		u.Others, u.Flags = history.Overwritten, u.Flags|history.Deletes|history.Idempotent|history.NeedsRow

@@ -28,7 +28,7 @@ func (p *parser) insert(ts tokens, outer *scope) *relation {
 	}
 	alias := p.offer(r, columns, ts, outer)
 
-	r.Verb = table.Insert
+	r.Verb, r.IfAbsent = table.Insert, modifiers.has("ignore") || len(conflict) > 0
 	switch {
 	case p.failed:
 	case verb.is("replace") || modifiers.has("replace"):
@@ -139,7 +139,7 @@ func (p *parser) onConflict(r *relation, ts tokens, s *scope) {
 		key = names(columns)
 		ts, cs = action[3:].clauses("where")
 	}
-	r.Verb, r.Key = table.Upsert, key
+	r.Verb, r.Key, r.IfAbsent = table.Upsert, key, false
 	if condition := cs.get("where"); condition != nil {
 		filter{parser: p, scope: s, first: r.index, end: r.end}.apply(condition)
 	}

@@ -36,7 +36,7 @@ func (p *parser) merge(ts tokens, outer *scope) *relation {
 	case !p.require(update != nil || insert != nil):
 		return nil
 	case update == nil:
-		r.Verb = table.Insert
+		r.Verb, r.IfAbsent = table.Insert, true
 	case insert == nil:
 		r.Verb = table.Update
 		f.apply(on[1:])
