@@ -204,3 +204,17 @@ accesses:
 	wantMentions(t, report.Accepted, "the last write should win")
 	wantMentions(t, report.Warnings, "unused-rule", "line 5")
 }
+
+func TestAMessageRefutesThatAHostHasOneClock(t *testing.T) {
+	var in incident
+	in.play(t, settings{"process": "a", "host": "h"}, "10 redis GET k | 30 redis SET k 1")
+	in.play(t, settings{"process": "b", "host": "h"}, "20 redis INCR k")
+	wantClaims(t, in.run(t), "confirmed lost-update k")
+
+	// By b's clock, a's message arrived 50 ms before it was sent. So that clock is
+	// behind, and the increment came after the write.
+	a, b := in.spans[0].Resource, in.spans[len(in.spans)-1].Resource
+	send := in.root("a", event.Producer, 300, 301)
+	send.Resource, send.remote("b", event.Consumer, 250, 251).Resource = a, b
+	wantClaims(t, in.run(t, withAll), "latent lost-update k")
+}

@@ -114,6 +114,7 @@ func (w *walk) eachEnclosing(visit func(outer, inner *history.Operation)) {
 // keepInnermost leaves, of an operation and its descendants on one key, the
 // innermost. An annotation names the row of a statement inside it that hides it.
 func (w *walk) keepInnermost() {
+	var readsWithin [][2]*history.Operation
 	w.eachEnclosing(func(outer, inner *history.Operation) {
 		sameRole := outer.Op.Changes() == inner.Op.Changes()
 		if outer.Store.System == "" && sameRole && (inner.Key == "" || inner.Basis(history.Row) != history.Recorded) && describes(outer, inner) {
@@ -126,6 +127,10 @@ func (w *walk) keepInnermost() {
 		if outer.Key != inner.Key || outer.Key == "" {
 			return
 		}
+		if outer.Op.Changes() && !sameRole {
+			readsWithin = append(readsWithin, [2]*history.Operation{outer, inner})
+			return
+		}
 		if outer.Drop(); !sameRole {
 			return
 		}
@@ -134,6 +139,12 @@ func (w *walk) keepInnermost() {
 		}
 		inner.Value = cmp.Or(inner.Value, outer.Value)
 	})
+	// A change that no span inside it shows must stay, and stands for the reads there.
+	for _, pair := range readsWithin {
+		if change, read := pair[0], pair[1]; change.Stands() {
+			read.Drop()
+		}
+	}
 }
 
 // describes reports whether an annotation is about a statement inside it: its

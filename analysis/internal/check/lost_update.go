@@ -215,6 +215,13 @@ func (l *loss) search(r *rivals) {
 	outside := func(x *item) outcome { return l.test(x, false) }
 	r.before(first, outside)
 	r.walk(last, +1, outside)
+	// A slow request may reach into the stretch from beyond the nearest.
+	if l.best < confirmedWeight && !r.reaching(first, last, l.base.start, w.until, func(x *item) bool {
+		l.test(x, true)
+		return l.best < confirmedWeight
+	}) {
+		l.warnOfLimit()
+	}
 	if l.best < possibleWeight {
 		l.withinClockError(r, w, l.base.start, w.end, func(x *item) bool {
 			l.best = max(l.best, possibleWeight-1)

@@ -81,7 +81,8 @@ func informs(read, change *history.Operation) bool {
 func snapshotOf(read *history.Operation) *history.Operation {
 	tx := read.Tx
 	changed := func(hold *history.Hold) bool { return hold.Lock() == read.Resource && hold.Acquire.Op.Changes() }
-	if tx == nil || !tx.Snapshot || tx.First == nil || tx.First.Start == read.Start || read.Is(history.LocksRow) || slices.ContainsFunc(read.Guards, changed) {
+	if tx == nil || !tx.Snapshot || tx.First == nil || !tx.First.Stands() || tx.First.Start == read.Start ||
+		read.Is(history.LocksRow) || slices.ContainsFunc(read.Guards, changed) {
 		return nil
 	}
 	return tx.First

@@ -32,6 +32,8 @@ type rivals struct {
 	items []*item
 	// longest is, for each place, the item up to there that ends last.
 	longest []*item
+	// earliest is, for each place, the first time at which an item from there on, or its read, began.
+	earliest []int64
 	// runs are the places where the first lock that guards the items changes.
 	runs []int
 	// slack is the greatest of the items', or 0 until that is measured.
@@ -110,6 +112,48 @@ func (r *rivals) before(place int, test func(*item) outcome) {
 	if longest != nil {
 		test(longest)
 	}
+}
+
+// began is when an operation, or the read that it follows, did.
+func (it *item) began() int64 {
+	if it.read != nil {
+		return min(it.start, it.read.start)
+	}
+	return it.start
+}
+
+// reaching tests the rivals before the place first that were taking effect at
+// the time from, and those from the place last on that had begun by the time to,
+// for as long as test asks for more. It reports false if there were too many.
+func (r *rivals) reaching(first, last int, from, to int64, test func(*item) (more bool)) bool {
+	const mostTests, mostSteps = 64, 4096
+	if len(r.items) <= nearest {
+		return true
+	}
+	if len(r.earliest) != len(r.items) {
+		r.earliest = make([]int64, len(r.items))
+		earliest := int64(math.MaxInt64)
+		for i, it := range slices.Backward(r.items) {
+			earliest = min(earliest, it.began())
+			r.earliest[i] = earliest
+		}
+	}
+	tests := 0
+	for at := last; at < min(len(r.items), last+mostSteps) && r.earliest[at] <= to && tests < mostTests; at++ {
+		if x := r.items[at]; x.began() <= to {
+			if tests++; !test(x) {
+				return true
+			}
+		}
+	}
+	for at := first - 1; at >= max(0, first-mostSteps) && r.longest[at].end >= from && tests < mostTests; at-- {
+		if x := r.items[at]; x.until >= from {
+			if tests++; !test(x) {
+				return true
+			}
+		}
+	}
+	return tests < mostTests
 }
 
 // withinClockError goes on to the rivals on badly known clocks, which only seem

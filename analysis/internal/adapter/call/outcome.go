@@ -13,7 +13,7 @@ var (
 	foundNothing = []string{"redis: nil", "no rows in result", "record not found", "no documents in result", "nosuchkey", "cache miss"}
 	// lostConnection are errors after which the store may still have done the work.
 	lostConnection = []string{
-		"connection reset", "broken pipe", "eof", "connection closed", "closed network", "bad connection", "invalid connection",
+		"connection reset", "broken pipe", " eof", ".eof", "unexpectedeof", "connection closed", "closed network", "bad connection", "invalid connection",
 		"econnreset", "epipe", "lost connection", "closed the connection", "connection terminated", "connection is closed", "connection was closed",
 		"conn closed", "connection lost", "server has gone away", "communications link failure", "i/o error", "socket", "transport-level error",
 		"forcibly closed", "exception while reading from stream", "connection aborted", "networkerror", "08006", "08003", "08s01",
@@ -40,7 +40,7 @@ func outcomeOf(s *graph.Span, errorType string) (history.Outcome, string) {
 	if s.Record.Status != event.StatusError && errorType == "" {
 		return history.Done, ""
 	}
-	text := strings.ToLower(s.ErrorText() + " " + errorType + " " + s.Record.Attrs.Text("db.response.status_code"))
+	text := strings.ToLower(" " + s.ErrorText() + " " + errorType + " " + s.Record.Attrs.Text("db.response.status_code"))
 	switch {
 	case Mentions(text, foundNothing...):
 		return history.Done, text
