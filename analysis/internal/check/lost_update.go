@@ -103,44 +103,6 @@ const (
 	bookkeeping = "they write only times that note when something last happened"
 )
 
-// base is a read from which a write may have been computed.
-type base struct {
-	*item
-	// premise is why it counts, unless it is the write's last read.
-	premise history.Premise
-	// snapshot says that it only fixes the time of what the last read saw.
-	snapshot bool
-}
-
-// overwrites reports whether a change could lose another.
-func overwrites(it *item) bool {
-	return (it.Op == history.Write || it.Op == history.CAS && it.Compared != nil) && (it.read != nil || it.Source != nil)
-}
-
-// bases lists the reads that a write may rest on, the last first.
-func (s *scan) bases(w *item, list []base) []base {
-	if w.read != nil {
-		list = append(list, base{item: w.read})
-		if w.Op != history.Write || w.read.Is(history.LocksRow) || w.Is(history.MayBeIsolated) {
-			return list
-		}
-		if first := snapshotOf(w.read.Operation); first != nil {
-			list = append(list, base{new(s.itemOf(first)), snapshotRead.Is(first.Tx.Level), true})
-		}
-		if w.first != nil && w.first != w.read {
-			list = append(list, base{item: w.first, premise: earlierRead.Is(history.Inferred)})
-		}
-	}
-	if source := w.Source; source != nil && source.Stands() && w.Op == history.Write && informs(source, w.Operation) && (w.read == nil || underSameHolds(source, w.read.Operation)) {
-		basis := history.Inferred
-		if source.Key == "" {
-			basis = history.Open
-		}
-		list = append(list, base{item: new(s.itemOf(source)), premise: listRead.Is(basis)})
-	}
-	return list
-}
-
 func findLostUpdates(s *scan) {
 	if len(s.data) < 2 || !slices.ContainsFunc(s.data, overwrites) {
 		return
@@ -153,103 +115,6 @@ func findLostUpdates(s *scan) {
 		}
 	}
 	s.findSharedVersions()
-}
-
-// loss is the search for the changes that one write lost since one read.
-type loss struct {
-	*scan
-	write         *item
-	base          base
-	versionsOrder bool
-	// best is the greatest weight of a witness so far, and reported their number.
-	best, reported int
-}
-
-// The weights of witnesses that are not benign.
-const (
-	possibleWeight  = int(Possible + Confirmed)
-	likelyWeight    = int(Likely + Confirmed)
-	confirmedWeight = int(Confirmed + Confirmed)
-)
-
-func (s *scan) findLosses(items []*item, versionsOrder bool) {
-	var changes byColumn
-	for _, it := range items {
-		if it.Op.Changes() {
-			changes.add(it)
-		}
-	}
-	var space [4]base
-	for _, w := range items {
-		if !overwrites(w) {
-			continue
-		}
-		best := 0
-		for _, b := range s.bases(w, space[:0]) {
-			// Only a base that is recorded can better a likely loss.
-			if best == confirmedWeight || best == likelyWeight && b.premise.Basis != history.Recorded {
-				break
-			}
-			l := loss{scan: s, write: w, base: b, versionsOrder: versionsOrder}
-			changes.each(w, l.search)
-			best = max(best, l.best)
-		}
-	}
-}
-
-// search tests the rivals on both sides of the stretch from the read to the
-// write, and those within it until one is proved: nearer rivals must not hide that one.
-func (l *loss) search(r *rivals) {
-	const mostWithin = 256
-	w := l.write
-	first := r.place(l.base.start)
-	last := max(first, r.place(w.at))
-	for tests := 0; first+tests < last && (l.best < confirmedWeight || l.reported < nearest); tests++ {
-		if tests == mostWithin {
-			l.warnOfLimit()
-			break
-		}
-		// From both ends inwards.
-		l.test(r.items[[2]int{first + tests/2, last - 1 - tests/2}[tests%2]], l.reported >= nearest)
-	}
-	outside := func(x *item) outcome { return l.test(x, false) }
-	r.before(first, outside)
-	r.walk(last, +1, outside)
-	// A slow request may reach into the stretch from beyond the nearest.
-	if l.best < confirmedWeight && !r.reaching(first, last, l.base.start, w.until, func(x *item) bool {
-		l.test(x, true)
-		return l.best < confirmedWeight
-	}) {
-		l.warnOfLimit()
-	}
-	if l.best < possibleWeight {
-		l.withinClockError(r, w, l.base.start, w.end, func(x *item) bool {
-			l.best = max(l.best, possibleWeight-1)
-			l.test(x, true)
-			return l.best < possibleWeight
-		})
-	}
-}
-
-func (l *loss) warnOfLimit() {
-	if l.best < confirmedWeight {
-		l.warnings.Add("search-limit", 1, func() string {
-			return fmt.Sprintf("writes had too many rivals to test them all, so a race may be more certain than is shown (first: %s)", l.Source(l.write.Start))
-		})
-	}
-}
-
-// storeAssignsVersions reports whether no two changes made one version. Where
-// writers count for themselves, versions do not order the changes.
-func storeAssignsVersions(items []*item) bool {
-	var versions []int64
-	for _, it := range items {
-		if it.Op.Changes() && it.Is(history.Versioned) {
-			versions = append(versions, it.Version)
-		}
-	}
-	slices.Sort(versions)
-	return len(versions) > 0 && len(slices.Compact(versions)) == len(versions)
 }
 
 // canLose reports whether a write that rests on a read can undo a change, and whether it surely would.
@@ -417,35 +282,4 @@ func (s *scan) complete(witness *Witness, w, r, x *item) bool {
 func (s *scan) keep(witness *Witness, w, x *item) {
 	w.lost, x.lost = max(w.lost, witness.Certainty), max(x.lost, witness.Certainty)
 	s.report(witness)
-}
-
-// findSharedVersions finds two changes that were based on one version, at any distance in time.
-func (s *scan) findSharedVersions() {
-	isBased := func(it *item) bool {
-		return it.read != nil && it.read.Is(history.Versioned) && it.Op != history.Update && (!it.Is(history.Versioned) || it.Version > it.read.Version)
-	}
-	if !slices.ContainsFunc(s.data, isBased) {
-		return
-	}
-	based := slices.DeleteFunc(slices.Clone(s.data), func(it *item) bool { return !isBased(it) })
-	for _, same := range groupBy(based, func(it *item) int64 { return it.read.Version }) {
-		for i := 1; i < len(same); i++ {
-			x, w := same[i-1], same[i]
-			if w.Op != history.Write {
-				x, w = w, x
-			}
-			may, surely := canLose(w.read.Shape, w.Operation, x.Operation)
-			if !may || w.Op != history.Write || x.read == w.read {
-				continue
-			}
-			witness := s.begin(sameVersion, w.party(), x.party())
-			witness.rest(0, byVersions.Is(history.Recorded))
-			witness.across(x.readGap)
-			witness.unless(!surely, sameFields)
-			witness.unless(x.Op == history.CAS && !x.Is(history.Versioned), casPassed)
-			if s.complete(witness, w, w.read, x) {
-				s.keep(witness, w, x)
-			}
-		}
-	}
 }

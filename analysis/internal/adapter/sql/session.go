@@ -7,7 +7,6 @@ import (
 
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
-	"github.com/causal/causal/analysis/internal/adapter/table"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 )
@@ -37,11 +36,6 @@ type transaction struct {
 	doomed bool
 }
 
-type savepoint struct {
-	name              string
-	operations, holds int
-}
-
 func (tx *transaction) keep(hold *history.Hold) {
 	hold.Tx, hold.Presumed, tx.holds = tx.Transaction, !tx.Traced, append(tx.holds, hold)
 }
@@ -51,37 +45,6 @@ func systemOf(c *call.Call) system {
 		return known
 	}
 	return otherSystem
-}
-
-// rank orders calls with one start: a begin first, unless a transaction has to end before it.
-func (s *session) rank(c *call.Call, tied []*call.Call) int {
-	const begin, setting, locking, reading, changing, undoing, ending, next = 0, 1, 2, 3, 4, 5, 6, 7
-	is := func(c *call.Call, kind sqltext.Kind) bool {
-		return slices.ContainsFunc(s.statements(c), func(statement sqltext.Statement) bool { return statement.Kind == kind })
-	}
-	statements := s.statements(c)
-	if len(statements) == 0 {
-		return setting
-	}
-	rank := setting
-	switch first := statements[0]; {
-	case first.Kind == sqltext.Begin:
-		rank = begin
-	case first.Kind == sqltext.Commit, first.Kind == sqltext.Rollback:
-		return ending
-	case first.Kind == sqltext.Release, first.Kind == sqltext.RollbackTo, len(first.Locks) > 0 && first.Locks[0].Release:
-		return undoing
-	case len(first.Locks) > 0:
-		rank = locking
-	case len(first.Accesses) > 0 && first.Accesses[0].Verb != table.Select:
-		return changing
-	case len(first.Accesses) > 0:
-		rank = reading
-	}
-	if len(s.open) > 0 && s.open[0].Traced && slices.ContainsFunc(tied, func(c *call.Call) bool { return is(c, sqltext.Begin) }) {
-		return next + rank
-	}
-	return rank
 }
 
 func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
@@ -202,57 +165,6 @@ func (s *session) setLevel(c *call.Call, statement *sqltext.Statement) {
 		if s.nextLevel = statement.Isolation; tx != nil {
 			s.abandon(tx)
 		}
-	}
-}
-
-func (s *session) savepoint(c *call.Call, statement *sqltext.Statement) {
-	tx := s.find(c)
-	if tx == nil {
-		tx = s.transactionOf(c)
-	}
-	if tx == nil || c.Outcome == history.Refused {
-		return
-	}
-	if statement.Kind == sqltext.Savepoint {
-		tx.savepoints = append(tx.savepoints, savepoint{statement.Name, len(tx.Operations), len(tx.holds)})
-		return
-	}
-	for i, point := range slices.Backward(tx.savepoints) {
-		if point.name != statement.Name {
-			continue
-		}
-		if tx.savepoints = tx.savepoints[:i]; statement.Kind == sqltext.RollbackTo {
-			s.rollBackTo(c, tx.Operations[point.operations:])
-			free(tx.holds[point.holds:], c.Start)
-			tx.savepoints, tx.holds = append(tx.savepoints, savepoint{point.name, len(tx.Operations), point.holds}), tx.holds[:point.holds]
-		}
-		return
-	}
-	// SQL Server rolls a whole transaction back by its name.
-	if statement.Kind == sqltext.RollbackTo && c.Store.System == "mssql" {
-		s.end(c, sqltext.Rollback)
-	}
-}
-
-var maybeUndone = &history.Claim{
-	Topic: history.Effect, Text: "{X}'s change was not rolled back", Why: "{X} rolled back to a savepoint in the same step of time, so either may have come first.",
-}
-
-// rollBackTo undoes the changes since a savepoint, but for those that may as well have followed.
-func (s *session) rollBackTo(c *call.Call, since []*history.Operation) {
-	for _, o := range since {
-		if o.Op.Changes() && s.Events[o.Start].Time == c.Record.Start && o.Start != c.Start {
-			o.Assume(maybeUndone, history.Open)
-		} else if o.Op.Changes() {
-			s.Undo(o)
-		}
-	}
-}
-
-// free ends holds before their transaction does.
-func free(holds []*history.Hold, at graph.ID) {
-	for _, hold := range holds {
-		hold.To, hold.Until, hold.Tx = at, at, nil
 	}
 }
 

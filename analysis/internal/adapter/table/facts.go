@@ -1,9 +1,7 @@
 package table
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/causal/causal/analysis/internal/history"
 )
@@ -105,91 +103,4 @@ func valueOf(equal []equality, column string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// noteTimes looks for a time that a request wrote again after another had finished with it.
-func (f *facts) noteTimes(t *Tables, u *use) {
-	if u.Is(history.Unserialized) {
-		f.isolated[u.Request.Name(t.Graph)] = true
-	}
-	if u.Key == "" || !u.Stands() {
-		return
-	}
-	for _, set := range u.run.Set {
-		if f.rewritten[set.Column] || !u.run.isTime(set) {
-			continue
-		}
-		cell := equality{set.Column, u.Key}
-		first := f.timesWritten[cell]
-		if first == nil {
-			f.timesWritten[cell] = u
-			continue
-		}
-		a, b := t.Spans[first.Request.Span].Record, t.Spans[u.Request.Span].Record
-		f.rewritten[set.Column] = a.End < b.Start || b.End < a.Start
-	}
-}
-
-// keepsBooks reports whether an assignment only notes when something last
-// happened. A time that is tested, or set once, is a flag instead. Without the
-// row there is no use to go by, and only the name is left.
-func (f *facts) keepsBooks(u *use, set Assignment) bool {
-	if isStamp(set.Column) {
-		return true
-	}
-	return !f.tested[set.Column] && u.run.isTime(set) && (f.rewritten[set.Column] || u.Key == "" && strings.HasPrefix(plain(set.Column), "last"))
-}
-
-var (
-	timeName  = regexp.MustCompile(`(?i)(_at|edat|nat|_on|time|timestamp|date|_ts)$|^last_?(seen|log|activ|access|used|visit|heartbeat|ping|sign)|heartbeat$`)
-	timeValue = regexp.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d`)
-)
-
-func (run *Run) isTime(set Assignment) bool {
-	if set.How != Given {
-		return set.How == Clock
-	}
-	value := run.Resolve(set.Value)
-	return len(value) == 1 && timeValue.MatchString(value[0]) || timeName.MatchString(set.Column)
-}
-
-// plain spells a name without case or separators.
-func plain(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-}
-
-// isVersion reports whether a column is one that ORMs use for optimistic locking.
-func isVersion(column string) bool {
-	switch plain(column) {
-	case "version", "lockversion", "versionid", "versionnumber", "optlock", "revision", "concurrencystamp", "concurrencytoken":
-		return true
-	}
-	return column == "__v" || isAutomaticVersion(column)
-}
-
-// isAutomaticVersion reports whether the store itself changes a column with every change of its row.
-func isAutomaticVersion(column string) bool {
-	name := plain(column)
-	return name == "xmin" || name == "rowversion" || name == "etag"
-}
-
-// isStamp reports whether a column is one in which ORMs note when or by whom a row last changed.
-func isStamp(column string) bool {
-	name := strings.TrimPrefix(plain(column), "last")
-	for _, verb := range [...]string{"updated", "update", "modified"} {
-		if rest, ok := strings.CutPrefix(name, verb); ok {
-			return rest == "" || rest == "at" || rest == "on" || rest == "by" || rest == "time" || rest == "date"
-		}
-	}
-	return name == "dateupdated" || name == "datemodified"
-}
-
-// isReference reports whether a column is named like the key of another table.
-func isReference(column string) bool {
-	return column != "id" && strings.HasSuffix(plain(column), "id") && !strings.HasSuffix(column, "uuid")
 }
