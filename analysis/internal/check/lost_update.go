@@ -145,7 +145,7 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	if kept && why != locked {
 		return why
 	}
-	guarded := kept && !(x.late && unlocksEarly(x.Operation)) || w.Is(history.MayBeIsolated)
+	guarded := kept && (!x.late || !unlocksEarly(x.Operation)) || w.Is(history.MayBeIsolated)
 	if guarded && (x.end < r.start || x.start > w.end) {
 		return locked
 	}

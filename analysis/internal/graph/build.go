@@ -75,7 +75,7 @@ func Build(set *event.Set, options Options) *Graph {
 	order := b.sortTopologically()
 	b = &builder{Graph: b.Graph, firstEdge: b.firstEdge, edges: b.edges} // the rest can be freed
 	b.finish(order)
-	b.exits = sync.OnceValue(b.Graph.listExits)
+	b.exits = sync.OnceValue(b.listExits)
 	return b.Graph
 }
 

@@ -84,7 +84,8 @@ func (u *use) comparedColumns() (columns []string) {
 			return at >= 0
 		}
 		value := u.run.Resolve(a.Set[at].Value)
-		return !(old.Parameter != "" && *old == a.Set[at].Value || value != nil && slices.Equal(value, u.run.Resolve(*old)))
+		kept := old.Parameter != "" && *old == a.Set[at].Value || value != nil && slices.Equal(value, u.run.Resolve(*old))
+		return !kept
 	}
 	for _, term := range a.Equal {
 		if term.Column != "id" && len(term.Values) > 0 && (isVersion(term.Column) || isStamp(term.Column) || changes(term.Column, &term.Values[0])) {

@@ -32,7 +32,7 @@ func (t *Tables) shape(uses []*use) {
 	}
 	for _, u := range uses {
 		a := u.run.Access
-		u.Shape.Statement, u.Tested = u.run.Text, slices.Concat(a.Flags, a.Tested)
+		u.Statement, u.Tested = u.run.Text, slices.Concat(a.Flags, a.Tested)
 		for _, term := range a.Equal {
 			if _, names := valueOf(u.key, term.Column); !names || !u.keyed && u.facts.assigned[term.Column] && len(u.key) > 1 {
 				u.Tested = append(u.Tested, term.Column)
