@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	redis "github.com/causal/causal/analysis/internal/adapter/redis/command"
+	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/event"
 )
 
 // TableCall is what a span says of its call to a store of rows or documents. Any part may be empty.
@@ -13,8 +15,37 @@ type TableCall struct{ System, Operation, Span, Table, Statement string }
 // it. Names are in lower case and begin after their last dot; "" stands for any table.
 type Footprint map[string]bool
 
-// Footprint is for a source that leaves behind the traces that cannot matter.
-func (c TableCall) Footprint() Footprint { return Footprint{"": true} }
+// Footprint reads the call as the analysis would, for a source that leaves
+// behind the traces that cannot matter. A named lock counts as a table.
+func (c TableCall) Footprint() Footprint {
+	span := event.Span{
+		Trace: event.ParseTraceID("1"), ID: event.ParseSpanID("1"), Name: c.Span, Kind: event.Client, Start: 1, End: 2,
+		Resource: event.NewResource(event.StringAttrs()),
+		Attrs: event.StringAttrs("db.system.name", c.System, "db.operation.name", c.Operation,
+			"db.collection.name", c.Table, "db.query.text", c.Statement),
+	}
+	run, err := New(event.Merge(&event.Batch{Spans: []event.Span{span}}), DefaultOptions())
+	if err != nil {
+		return Footprint{"": true}
+	}
+	footprint := Footprint{}
+	add := func(o *history.Operation) {
+		table := strings.ToLower(o.Table[strings.LastIndex(o.Table, ".")+1:])
+		if !o.Op.OnData() {
+			table = "advisory lock"
+		}
+		footprint[table] = footprint[table] || o.Op != history.Read || o.Is(history.LocksRow)
+	}
+	for _, resource := range run.history().Resources {
+		for _, o := range resource.All() {
+			add(o)
+		}
+	}
+	for _, o := range run.history().Undone {
+		add(o)
+	}
+	return footprint
+}
 
 // KeyUse says what a command of a key-value store may do to the keys among its arguments.
 type KeyUse struct {

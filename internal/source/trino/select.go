@@ -51,7 +51,7 @@ func (s *selection) traces() (list []string, spans int64) {
 
 // fetchContended returns the traces from which the local engine finds the conflicts of the whole table.
 func (f *fetcher) fetchContended(ctx context.Context) (list spanList, err error) {
-	s := selection{spans: map[string]int64{}, ties: map[string][]string{}}
+	s := selection{chosen: f.evidence, spans: map[string]int64{}, ties: map[string][]string{}}
 	err = f.ask(ctx, "select", f.parameters, func(row string) error {
 		if int64(len(s.spans)) >= f.mostSpans {
 			return tooMany(f.stats.Spans, "are in the period, and the search leaves out too few")

@@ -131,6 +131,16 @@ func playTables(s *stage) {
 	job.fail("not found")
 	a.sql(60, "COMMIT")
 
+	// A call that names no database is of the system's only one, but here it has two.
+	s.next("database that is not named")
+	for i, database := range []string{"", "", "shop"} {
+		a = s.request("web1", 0)
+		a.client("query", float64(5+3*i), "db.system", "mysql", "db.name", database, "db.statement", "SELECT n FROM bins WHERE id = 1")
+		a.client("query", float64(25+3*i), "db.system", "mysql", "db.name", database, "db.statement", "UPDATE bins SET n = 2 WHERE id = 1")
+	}
+	s.scene = "evidence"
+	s.request("web1", 0).client("query", 5, "db.system", "mysql", "db.name", "other", "db.statement", "SELECT 1")
+
 	s.next("documents")
 	for i := range 2 {
 		a = s.request("web1", 0)

@@ -12,6 +12,7 @@ import (
 // The sorts of row of the query "stores".
 const (
 	hiddenKey = iota + 1
+	system
 	declaredPrefix
 	statementForm
 )
@@ -26,6 +27,9 @@ type storeRow struct {
 	ID   string
 	// Form has the parts of an analysis.TableCall, in order.
 	Form [5]string
+	// Traces show a system's namespaces and environments. Where it has just one
+	// of either, the analysis gives that to the calls that name none.
+	Traces []string
 }
 
 // surveyStores learns which statements cannot matter, and in which spaces all keys may.
@@ -42,6 +46,8 @@ func (f *fetcher) surveyStores(ctx context.Context) error {
 		switch row.Sort {
 		case hiddenKey:
 			f.Open = append(f.Open, row.ID)
+		case system:
+			f.evidence = append(f.evidence, row.Traces...)
 		case declaredPrefix:
 			prefixes = append(prefixes, row.ID)
 		case statementForm:

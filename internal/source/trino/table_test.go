@@ -42,18 +42,31 @@ func analyse(t testing.TB, options analysis.Options, batches ...*event.Batch) *a
 	return run
 }
 
-// conflictsOf gives every field of each conflict, but for the names and sources of its events.
+// conflictsOf gives every field of each conflict and finding, but for the names
+// and sources of events, and the totals of shares.
 func conflictsOf(t testing.TB, run *analysis.Run) (list []string) {
 	t.Helper()
-	_, conflicts, err := run.Conflicts(analysis.Filter{})
-	must(t, err)
-	for c := range conflicts {
+	add := func(value any) {
+		text, err := json.Marshal(value)
+		must(t, err)
+		list = append(list, string(text))
+	}
+	unnamed := func(c analysis.Conflict) analysis.Conflict {
 		for i := range c.Accesses {
 			c.Accesses[i].Event, c.Accesses[i].Source = "", ""
 		}
-		text, err := json.Marshal(c)
-		must(t, err)
-		list = append(list, string(text))
+		return c
+	}
+	_, conflicts, err := run.Conflicts(analysis.Filter{})
+	must(t, err)
+	for c := range conflicts {
+		add(unnamed(c))
+	}
+	findings, err := run.Findings(analysis.Filter{})
+	must(t, err)
+	for _, f := range findings {
+		f.Keys.Total, f.Requests.Total, f.Partial, f.Example = 0, 0, false, unnamed(f.Example)
+		add(f)
 	}
 	slices.Sort(list)
 	return list
@@ -87,7 +100,7 @@ func compareWithin(t testing.TB, options Options, limits limits, all ...*event.B
 	o := outcome{Stats: stats, batches: fetched, run: analyse(t, options.Analysis, fetched...)}
 	o.conflicts = conflictsOf(t, o.run)
 	want := conflictsOf(t, analyse(t, options.Analysis, all...))
-	t.Logf("%d conflicts; %+v", len(want), stats)
+	t.Logf("%d conflicts and findings; %+v", len(want), stats)
 	if missing, extra := without(want, o.conflicts), without(o.conflicts, want); len(want) != len(o.conflicts) || len(missing)+len(extra) > 0 {
 		t.Errorf("%d conflicts are missing, such as\n%s\nand %d are extra, such as\n%s",
 			len(missing), strings.Join(missing[:min(3, len(missing))], "\n"), len(extra), strings.Join(extra[:min(3, len(extra))], "\n"))

@@ -84,6 +84,8 @@ type fetcher struct {
 	// total adds up the origins' counts.
 	total     origin
 	summaries *event.Batch
+	// evidence lists traces that are fetched whatever they touch.
+	evidence []string
 }
 
 // Fetch returns the spans, and as problems what was left out. After an error it returns none.

@@ -19,10 +19,13 @@ import (
 func TestTrinoCapturedSystemsGiveTheLocalConflicts(t *testing.T) {
 	trinotest.Connect(t)
 	cases := filepath.Join("..", "..", "..", "..", "shared", "cases")
-	for _, path := range []string{
-		filepath.Join("..", "..", "..", "testdata", "oversold.jsonl"),
-		filepath.Join(cases, "scenes.jsonl"), filepath.Join(cases, "shop-redis.jsonl"), filepath.Join(cases, "shop-mixed.jsonl"),
-	} {
+	paths := []string{filepath.Join("..", "..", "..", "testdata", "oversold.jsonl")}
+	for name := range strings.FieldsSeq(`scenes.jsonl shop-redis.jsonl shop-mixed.jsonl variations/otelpgx.jsonl.gz
+		stacks/django.jsonl.gz stacks/django-params.jsonl.gz stacks/node-pg.jsonl.gz stacks/node-pg-enhanced.jsonl.gz
+		stacks/node-mongo.jsonl.gz stacks/node-mongo-enhanced.jsonl.gz vendure/vendure.jsonl.gz vendure/vendure-params.jsonl.gz`) {
+		paths = append(paths, filepath.Join(cases, name))
+	}
+	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			if _, err := os.Stat(path); err != nil && strings.HasPrefix(path, cases) {
 				t.Skip("the sample is absent")
@@ -33,8 +36,7 @@ func TestTrinoCapturedSystemsGiveTheLocalConflicts(t *testing.T) {
 			for _, span := range set.Spans {
 				all.Spans = append(all.Spans, *span)
 			}
-			options := withRules(t, stored(t, all), "keys:\n  - {table: 'sql*', path: '/*/*/{id}', key: '{id}'}\n  - {table: 'sql*', path: '/*/{id}', key: '{id}'}")
-			if o := compare(t, options, all); len(o.conflicts) == 0 {
+			if o := compare(t, stored(t, all), all); len(o.conflicts) == 0 {
 				t.Error("no conflict")
 			}
 		})

@@ -53,13 +53,22 @@ touches AS (
 
 {{define "use"}}ROW(most integer, changes boolean, evidence boolean){{end}}
 
-{{/* The spaces in which a key is hidden, what declared resources have before a colon, and the forms. */}}
+{{/* The spaces in which a key is hidden; for each system, traces that show whether it has several
+     namespaces or environments; what declared resources have before a colon; and the forms. */}}
 {{define "stores"}}
-WITH {{template "touches" .}}
-SELECT json_format(CAST(CAST(ROW(sort, e.id, arbitrary(if(sort = 3, form))) AS ROW(sort integer, id varchar, form array(varchar))) AS json))
-FROM touches CROSS JOIN UNNEST(transform(touches, t -> ROW(1, if(t.key IS NULL, t.space)))
-  || ARRAY[ROW(2, lower(regexp_extract(declared, '([^.:]*):', 1))), ROW(3, form_id)]) AS e(sort, id)
-WHERE e.id IS NOT NULL GROUP BY sort, e.id
+WITH {{template "touches" .}},
+facts AS (
+  SELECT sort, e.id, form, trace,
+    if(sort = 2, nullif({{text "db.namespace" "db.name"}}, '') || ' ' || trace) AS by_namespace,
+    if(sort = 2, nullif(environment, '') || ' ' || trace) AS by_environment
+  FROM touches CROSS JOIN UNNEST(transform(touches, t -> ROW(1, if(t.key IS NULL, t.space))) || ARRAY[
+    ROW(2, if(space <> 'http', db_system || ' ' || rpc_service)), ROW(3, lower(regexp_extract(declared, '([^.:]*):', 1))), ROW(4, form_id)]) AS e(sort, id)
+  WHERE e.id IS NOT NULL
+)
+SELECT json_format(CAST(CAST(ROW(sort, id, arbitrary(if(sort = 4, form)),
+    filter(ARRAY[min_by(trace, by_namespace), max_by(trace, by_namespace), min_by(trace, by_environment), max_by(trace, by_environment)], t -> t IS NOT NULL))
+  AS ROW(sort integer, id varchar, form array(varchar), traces array(varchar))) AS json))
+FROM facts GROUP BY sort, id
 ORDER BY sort LIMIT {{bind .Limit}}
 {{end}}
 
@@ -70,7 +79,7 @@ WITH {{template "touches" .}}, {{template "clocks" .}},
 traces AS (
   SELECT trace, count_if(is_span) AS spans,
     min(start - coalesce(most_offset, {{.Far}})) AS since, max(coalesce(finish, start) - coalesce(least_offset, -{{.Far}})) AS until,
-    coalesce(bool_or(form IS NOT NULL AND NOT coalesce(element_at(CAST(json_parse({{bindJSON .Quiet}}) AS map(varchar, boolean)), form_id), false)
+    coalesce(bool_or(form IS NOT NULL AND (failed OR element_at(CAST(json_parse({{bindJSON .Quiet}}) AS map(varchar, boolean)), form_id) IS NULL)
       OR any_match(touches, t -> contains(CAST(json_parse({{bindJSON .Open}}) AS array(varchar)), t.space))
       OR any_match(commands, c -> coalesce(c.use.evidence, false))
       OR space = 'commands' AND starts_with(upper(coalesce(nullif(db_operation, ''), name)), 'MULTI')

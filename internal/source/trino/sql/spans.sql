@@ -26,6 +26,7 @@ spans AS (
 {{template "spans" .}},
 points AS (
   SELECT trace, origin, service, place = 1 AS is_span,
+    coalesce(element_at(resource, 'deployment.environment.name'), element_at(resource, 'deployment.environment')) AS environment,
     if(place = 1, id, id || '#' || CAST(place AS varchar)) AS id, if(place = 1, parent, id) AS parent,
     if(place = 1, name, '') AS name, if(place = 1, kind, 0) AS kind, place = 1 AND status = 2 AS failed,
     at AS start, if(place = 1, finish, at) AS finish, own AS attrs,
