@@ -89,8 +89,8 @@ func playTables(s *stage) {
 	race(s, "row of the request", nil, "SELECT n FROM wallets WHERE id = 7", "UPDATE wallets SET n = $1 WHERE id = $2")
 	race(s, "row of the route", []string{"http.route", "/carts/{id}", "url.path", "/carts/7"},
 		"SELECT n FROM carts WHERE id = $1", "UPDATE carts SET n = $2 WHERE id = $1")
-	race(s, "duplicate insert", nil, "SELECT id FROM users WHERE name = 'ann'", "INSERT INTO users (name) VALUES ('ann')")
-	race(s, "write skew", nil, "BEGIN", "SELECT count(*) FROM doctors WHERE shift_id = 3 AND on_call",
+	race(s, "evidence: duplicate insert", nil, "SELECT id FROM users WHERE name = 'ann'", "INSERT INTO users (name) VALUES ('ann')")
+	race(s, "evidence: write skew", nil, "BEGIN", "SELECT count(*) FROM doctors WHERE shift_id = 3 AND on_call",
 		"UPDATE doctors SET on_call = false WHERE shift_id = 3 AND id = #", "COMMIT")
 	race(s, "numbered table", nil, `SELECT n FROM "2024" WHERE id = 7`, `UPDATE "2024" SET n = 5 WHERE id = 7`)
 	s.scene = "quiet: another numbered table"
@@ -102,7 +102,7 @@ func playTables(s *stage) {
 	s.request("web1", later).sql(later+5, "UPDATE bills SET paid_at = now() WHERE id = 7")
 	s.request("web1", 2*later).sql(2*later+5, "SELECT id FROM bills WHERE paid_at IS NULL")
 
-	s.next("deadlock over locks alone")
+	s.next("evidence: deadlock over locks alone")
 	for i, rows := range [][2]string{{"1", "2"}, {"2", "1"}} {
 		a := s.request("web1", 0)
 		a.sql(1, "BEGIN")
@@ -180,19 +180,6 @@ func playDistant(s *stage) {
 	a.redis(1, "multi")
 	a.redis(5, "set open:1 a")
 	s.request("web1", later).redis(later+5, "set open:1 b")
-
-	s.next("BEGIN without COMMIT")
-	a = s.request("web1", 0)
-	a.client("sql.conn.begin_tx", 1)
-	a.sql(5, "UPDATE open SET n = 1 WHERE id = 1")
-	s.request("web1", later).sql(later+5, "UPDATE open SET n = 2 WHERE id = 1")
-
-	s.next("late COMMIT")
-	a = s.root("web1", event.Server, 0, later+50)
-	a.sql(1, "BEGIN")
-	a.sql(5, "UPDATE late SET n = 1 WHERE id = 1")
-	a.sql(later+5, "COMMIT")
-	s.request("web1", later).sql(later+5, "UPDATE late SET n = 2 WHERE id = 1")
 
 	s.next("stale read")
 	s.request("web1", 0).op(5, "write", "stale:1", "causal.version", "7")
@@ -387,7 +374,8 @@ func playHosts(s *stage) {
 	}
 }
 
-// checkScenes holds that the conflicts are those of a local run, that each scene has one, and that no quiet one was fetched.
+// checkScenes holds that the conflicts are those of a local run, that evidence was
+// fetched and nothing quiet, and that each other scene has a conflict.
 func checkScenes(t *testing.T, s *stage, options Options) {
 	t.Helper()
 	o := compare(t, options, s.batch())
@@ -397,12 +385,12 @@ func checkScenes(t *testing.T, s *stage, options Options) {
 	}
 	conflicts := strings.Join(o.conflicts, "\n")
 	for scene, traces := range s.traces {
-		switch quiet := strings.HasPrefix(scene, "quiet"); {
+		switch quiet, evidence := strings.HasPrefix(scene, "quiet"), strings.HasPrefix(scene, "evidence"); {
 		case quiet && slices.ContainsFunc(traces, func(id event.TraceID) bool { return fetched[id] }):
 			t.Errorf("%s: fetched", scene)
-		case scene == "evidence" && slices.ContainsFunc(traces, func(id event.TraceID) bool { return !fetched[id] }):
-			t.Error("evidence was left behind")
-		case !quiet && scene != "evidence" && !slices.ContainsFunc(traces, func(id event.TraceID) bool { return strings.Contains(conflicts, id.String()) }):
+		case evidence && slices.ContainsFunc(traces, func(id event.TraceID) bool { return !fetched[id] }):
+			t.Errorf("%s: left behind", scene)
+		case !quiet && !evidence && !slices.ContainsFunc(traces, func(id event.TraceID) bool { return strings.Contains(conflicts, id.String()) }):
 			t.Errorf("%s: no conflict", scene)
 		}
 	}

@@ -82,8 +82,9 @@ func without(list, other []string) []string {
 // outcome is a fetch that gave the conflicts of the local run.
 type outcome struct {
 	Stats
-	batches   []*event.Batch
-	run       *analysis.Run
+	batches []*event.Batch
+	run     *analysis.Run
+	// conflicts has the latent and benign ones too.
 	conflicts []string
 }
 
@@ -98,14 +99,22 @@ func compareWithin(t testing.TB, options Options, limits limits, all ...*event.B
 	fetched, stats, err := fetchWithin(t.Context(), options, limits)
 	must(t, err)
 	o := outcome{Stats: stats, batches: fetched, run: analyse(t, options.Analysis, fetched...)}
-	o.conflicts = conflictsOf(t, o.run)
-	want := conflictsOf(t, analyse(t, options.Analysis, all...))
-	t.Logf("%d conflicts and findings; %+v", len(want), stats)
-	if missing, extra := without(want, o.conflicts), without(o.conflicts, want); len(want) != len(o.conflicts) || len(missing)+len(extra) > 0 {
-		t.Errorf("%d conflicts are missing, such as\n%s\nand %d are extra, such as\n%s",
-			len(missing), strings.Join(missing[:min(3, len(missing))], "\n"), len(extra), strings.Join(extra[:min(3, len(extra))], "\n"))
+	for _, everything := range []bool{false, true} {
+		options.Analysis.Latent, options.Analysis.Benign = everything, everything
+		o.conflicts = conflictsOf(t, analyse(t, options.Analysis, fetched...))
+		want := conflictsOf(t, analyse(t, options.Analysis, all...))
+		t.Logf("--all=%t: %d conflicts and findings; %+v", everything, len(want), stats)
+		checkSame(t, o.conflicts, want)
 	}
 	return o
+}
+
+func checkSame(t testing.TB, got, want []string) {
+	t.Helper()
+	if missing, extra := without(want, got), without(got, want); len(want) != len(got) || len(missing)+len(extra) > 0 {
+		t.Errorf("%d are missing, such as\n%s\nand %d are extra, such as\n%s",
+			len(missing), strings.Join(missing[:min(3, len(missing))], "\n"), len(extra), strings.Join(extra[:min(3, len(extra))], "\n"))
+	}
 }
 
 func (o outcome) warning(code string) string {

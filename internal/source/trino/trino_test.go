@@ -1,14 +1,17 @@
 package trino
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/event/summary"
 	"github.com/causal/causal/internal/rig/simulate"
@@ -36,11 +39,27 @@ func TestTrinoCapturedSystemsGiveTheLocalConflicts(t *testing.T) {
 			for _, span := range set.Spans {
 				all.Spans = append(all.Spans, *span)
 			}
-			if o := compare(t, stored(t, all), all); len(o.conflicts) == 0 {
-				t.Error("no conflict")
+			options := stored(t, all)
+			o := compare(t, options, all)
+			exposed := exposedRows(t, analyse(t, options.Analysis, all))
+			if checkSame(t, exposedRows(t, o.run), exposed); len(o.conflicts)+len(exposed) == 0 {
+				t.Error("no conflict and no exposure")
 			}
 		})
 	}
+}
+
+// exposedRows gives the exposures in tables of SQL or MongoDB.
+func exposedRows(t *testing.T, run *analysis.Run) (list []string) {
+	report, err := run.Report(analysis.Filter{})
+	must(t, err)
+	for _, e := range report.Exposures {
+		if read := strings.ToLower(e.Statements[0]); strings.Contains(read, "select") || strings.Contains(read, "find") {
+			list = append(list, fmt.Sprintf("%+v", e))
+		}
+	}
+	slices.Sort(list)
+	return list
 }
 
 func TestTrinoFetchesInListsOrAllAtOnce(t *testing.T) {
