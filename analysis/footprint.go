@@ -110,3 +110,17 @@ func (r *Rules) DeclaredSpans() (globs []string) {
 	}
 	return globs
 }
+
+// MayNameRedisKeys reports whether a rule could give a Redis command its key. That
+// also happens where spaces make a key's text ambiguous. The rules may be nil.
+func (r *Rules) MayNameRedisKeys() bool {
+	if r == nil || r.file == nil {
+		return false
+	}
+	for _, rule := range r.file.Keys {
+		if rule.Table.MatchFold("") && (rule.System.MatchFold("redis") || rule.System.MatchFold("valkey")) {
+			return true
+		}
+	}
+	return false
+}

@@ -66,3 +66,12 @@ accesses:
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOnlyAKeyRuleThatFitsRedisMayNameItsKeys(t *testing.T) {
+	for selector, want := range map[string]bool{"path: /a": true, "system: Valkey": true, "table: carts": false, "system: mysql": false} {
+		rules, err := ParseRules("rules.yaml", []byte(`keys: [{key: "{id}", `+selector+`}]`))
+		if err != nil || rules.MayNameRedisKeys() != want {
+			t.Errorf("%s: want %t (%v)", selector, want, err)
+		}
+	}
+}

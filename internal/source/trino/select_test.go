@@ -411,13 +411,18 @@ func TestTrinoKeepsEveryKindOfConflictAndNoQuietTrace(t *testing.T) {
 }
 
 func TestTrinoTakesWhatIsHiddenToTouchAnything(t *testing.T) {
-	// In each case a request overwrites the change of a rival that does not show the key in the same way.
+	// In each case a request meets the change of a rival that does not show the key in the same way.
 	for name, c := range map[string]struct {
 		rules              string
-		read, rival, write step
+		first, rival, last step
 	}{
-		"hidden key": {
-			`keys: [{system: redis, key: "session:{item}"}]`, redisStep("GET session:7"), redisStep("SET ? ?"), redisStep("SET session:7 a"),
+		"hidden key": {"", redisStep("GET session:7"), func(a actor, at float64) {
+			a.redis(at-2, "GET session:7")
+			a.redis(at+2, "SET ? ?")
+		}, redisStep("GET session:7")},
+		"key rule": {
+			`keys: [{system: redis, key: "session:{item}"}]`,
+			redisStep("GET session:7"), redisStep("HINCRBY two words n 1"), redisStep("SET session:7 a"),
 		},
 		"access rule": {
 			`accesses: [{span: "it's.save*", op: write, resource: "session:{item}"}]`,
@@ -432,11 +437,11 @@ func TestTrinoTakesWhatIsHiddenToTouchAnything(t *testing.T) {
 			s := newStage()
 			s.next(name)
 			a := s.request("web1", 0)
-			c.read(a, 5)
+			c.first(a, 5)
 			c.rival(s.request("web1", 0, "item", "7"), 15)
-			c.write(a, 25)
+			c.last(a, 25)
 			s.next("evidence")
-			c.read(s.request("web1", 0), 5)
+			c.first(s.request("web1", 0), 5)
 			if s.next("quiet"); name != "access rule" {
 				s.request("web1", 0).client("PutObject", 5, "aws.s3.bucket", "b", "aws.s3.key", "k")
 			}

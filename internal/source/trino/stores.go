@@ -40,6 +40,9 @@ func (f *fetcher) surveyStores(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if f.Analysis.Rules.MayNameRedisKeys() {
+		f.Open = append(f.Open, "redis")
+	}
 	var prefixes []string
 	forms := map[string]analysis.Footprint{}
 	for _, row := range rows {

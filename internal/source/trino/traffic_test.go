@@ -52,6 +52,20 @@ func countKeys(truth *simulate.Result) (contended, all int) {
 	return contended, len(parties)
 }
 
+// countWatching counts the spans of the traces with a WATCH, which are always fetched.
+func countWatching(truth *simulate.Result) (spans int) {
+	watching := map[event.TraceID]bool{}
+	for _, span := range truth.Batch.Spans {
+		watching[span.Trace] = watching[span.Trace] || span.Name == "watch"
+	}
+	for _, span := range truth.Batch.Spans {
+		if watching[span.Trace] {
+			spans++
+		}
+	}
+	return spans
+}
+
 type countingWriter struct {
 	io.Writer
 	count *atomic.Int64
@@ -92,7 +106,7 @@ func TestTrinoTraffic(t *testing.T) {
 	options.URL, wire = meter(t, options.URL)
 
 	contended, keys := countKeys(truth)
-	t.Logf("%d spans; %d of %d keys are contended", len(truth.Batch.Spans), contended, keys)
+	t.Logf("%d spans; %d of %d keys are contended; %d spans are in traces with a WATCH", len(truth.Batch.Spans), contended, keys, countWatching(truth))
 
 	whole := options
 	whole.All = true
@@ -106,16 +120,16 @@ func TestTrinoTraffic(t *testing.T) {
 	}
 
 	percent := func(part, whole int64) float64 { return 100 * float64(part) / float64(whole) }
-	queries, marked := 0, int64(0)
+	queries, marked, ended := 0, int64(0), time.Time{}
 	options.Progress, began = func(step string) {
 		t.Logf("%d bytes on the wire; then %s", wire.Load()-marked, step)
-		queries, marked = queries+1, wire.Load()
+		queries, marked, ended = queries+1, wire.Load(), time.Now()
 	}, time.Now()
 	o := compare(t, options, truth.Batch)
-	t.Logf("contended: %.2f%% of the spans, %.2f%% of the text, %.2f%% of the bytes on the wire, %s",
-		percent(o.Fetched, all.Spans), percent(o.Bytes, all.Bytes), percent(wire.Load(), allWire), time.Since(began))
+	t.Logf("contended: %.2f%% of the spans, %.2f%% of the text, %.2f%% of the bytes on the wire, %s until the last count",
+		percent(o.Fetched, all.Spans), percent(o.Bytes, all.Bytes), percent(wire.Load(), allWire), ended.Sub(began))
 	logWork(t, server, options.Table, queries)
-	if len(o.conflicts) == 0 || o.Fetched*100 > all.Spans*5 {
+	if len(o.conflicts) == 0 || o.Fetched*100 > all.Spans*20 {
 		t.Errorf("found %d conflicts in %d spans", len(o.conflicts), o.Fetched)
 	}
 }

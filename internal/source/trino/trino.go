@@ -228,8 +228,8 @@ func (f *fetcher) assumptions() string {
 	if f.Analysis.ProcessBy != "" {
 		text += " --process-by " + f.Analysis.ProcessBy
 	}
-	if f.Declared != "" {
-		text += " and rules that declare accesses"
+	if f.Analysis.Rules != nil {
+		text += " and a file of rules"
 	}
 	return text
 }
