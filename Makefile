@@ -25,7 +25,7 @@ scale: ## time the command on large generated dumps, beside the Collector's deco
 	go run ./internal/rig/bench
 
 lab: ## measure accuracy on real PostgreSQL and Redis
-	CAUSAL_REQUIRE_STORES=1 go test -count=1 ./internal/rig/lab -run TestAccuracy -v
+	.ci/run lab
 
 ci: ## run everything that CI runs
 	.ci/run

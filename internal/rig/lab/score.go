@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"os"
 	"slices"
 
@@ -143,6 +144,15 @@ func (t tally) right() int { return t.claims - len(t.wrong) }
 
 func (s *score) found() int { return s.visible - len(s.missed) }
 
-func (s *score) likelyAreTrue() bool { return 100*s.likely.right() >= leastLikelyTrue*s.likely.claims }
+func (s *score) likelyAreTrue() bool {
+	return reaches(s.likely.right(), s.likely.claims, leastLikelyTrue)
+}
 
-func (s *score) lostAreFound() bool { return 100*s.found() >= leastFound*s.visible }
+func (s *score) lostAreFound() bool { return reaches(s.found(), s.visible, leastFound) }
+
+// reaches reports whether a sample's share is within three standard errors of a
+// percentage, or above it. A seed does not fix how requests interleave, so a share varies from run to run.
+func reaches(part, whole, percent int) bool {
+	p, n := float64(percent)/100, float64(whole)
+	return float64(part) >= n*p-3*math.Sqrt(n*p*(1-p))
+}

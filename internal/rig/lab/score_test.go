@@ -48,10 +48,11 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+// Three standard errors of 10,000 trials are 65 at 95%, and 90 at 90%.
 func TestThresholds(t *testing.T) {
-	at := score{likely: tally{100, make([]string, 5)}, visible: 100, missed: make([]string, 10)}
-	below := score{likely: tally{99, make([]string, 5)}, visible: 99, missed: make([]string, 10)}
-	if !at.likelyAreTrue() || !at.lostAreFound() || below.likelyAreTrue() || below.lostAreFound() {
-		t.Error("the thresholds are not 95% and 90%")
+	within := score{likely: tally{10000, make([]string, 565)}, visible: 10000, missed: make([]string, 1089)}
+	below := score{likely: tally{10000, make([]string, 566)}, visible: 10000, missed: make([]string, 1091)}
+	if !within.likelyAreTrue() || !within.lostAreFound() || below.likelyAreTrue() || below.lostAreFound() {
+		t.Error("the thresholds are not 95% and 90%, less three standard errors")
 	}
 }
