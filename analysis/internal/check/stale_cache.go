@@ -38,8 +38,11 @@ func invalidates(change, write *history.Operation) bool {
 	if !write.Is(history.Fills) || change.Op != history.Write || change.Is(history.Fills) {
 		return false
 	}
+	if change.Is(history.Deletes) {
+		return true
+	}
 	fetch, _ := commonSource(write, change)
-	return change.Is(history.Deletes) || fetch != nil
+	return fetch != nil
 }
 
 // commonSource finds what a fill read elsewhere, and the change that another
@@ -54,7 +57,10 @@ func commonSource(fill, invalidation *history.Operation) (fetch, change *history
 		}
 		for _, other := range near(invalidation) {
 			a, b := read.Resource, other.Resource
-			if may, _ := meets(read, other); !may || !other.Op.Changes() {
+			if !other.Op.Changes() || a != b && (a.Table == "" || a.Table != b.Table) {
+				continue
+			}
+			if may, _ := meets(read, other); !may {
 				continue
 			}
 			if a == b && !a.Unknown {

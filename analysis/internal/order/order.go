@@ -32,29 +32,37 @@ func (o Oracle) Enforced(x, y graph.ID) bool {
 	return o.awaited(x, y) || o.Search.Enforced(x, y)
 }
 
-// awaited settles the commonest case without a search, whose cost grows with the
-// calls in between: x ends a span, and a later sibling of it or of an ancestor
-// that outlasted it leads to the start y, all in one process.
+// awaited settles the commonest cases without a search, whose cost grows with the
+// calls in between. In one request, x ends a span; y ends an ancestor that
+// outlasted it, or lies under a later sibling of it or of such an ancestor.
 func (o Oracle) awaited(x, y graph.ID) bool {
-	const deepest = 16
 	from, to := &o.Events[x], &o.Events[y]
-	if y-x < 64 || from.Type != graph.SpanEnd || to.Type != graph.SpanStart || from.Process != to.Process || from.Trace != to.Trace ||
-		o.Spans[from.Span].Entry != o.Spans[to.Span].Entry {
+	if y-x < 64 || from.Type != graph.SpanEnd || to.Type != graph.SpanStart && to.Type != graph.SpanEnd || from.Process != to.Process ||
+		from.Trace != to.Trace || o.Spans[from.Span].Entry != o.Spans[to.Span].Entry {
 		return false
+	}
+	if to.Type == graph.SpanEnd && o.outlasts(to.Span, from.Span) {
+		return true
 	}
 	left, right := o.Branches(from.Span, to.Span)
-	if left == right || o.Spans[left].Parent == graph.None {
+	if left == right || o.Spans[left].Parent == graph.None || !o.outlasts(left, from.Span) {
 		return false
 	}
-	for span, depth := from.Span, 0; span != left; depth++ {
+	time, step, ok := o.apart(o.Spans[left].End, o.Spans[right].Start)
+	return ok && time >= step && o.Spans[left].End < o.Spans[right].Start
+}
+
+// outlasts reports whether top is a span or its near ancestor, and each on the way ends after its child.
+func (o Oracle) outlasts(top, span graph.SpanIndex) bool {
+	const deepest = 16
+	for depth := 0; span != top; depth++ {
 		s := &o.Spans[span]
-		if end := o.Spans[s.Parent].End; depth == deepest || end == graph.None || end < s.End {
+		if depth == deepest || s.Parent == graph.None || o.Spans[s.Parent].End == graph.None || o.Spans[s.Parent].End < s.End {
 			return false
 		}
 		span = s.Parent
 	}
-	time, step, ok := o.apart(o.Spans[left].End, o.Spans[right].Start)
-	return ok && time >= step && o.Spans[left].End < o.Spans[right].Start
+	return true
 }
 
 // GapKind is a kind of gap in the data.
