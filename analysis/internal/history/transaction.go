@@ -37,7 +37,7 @@ func NewTransaction(traced bool) *Transaction {
 const committed = "{X}'s change was committed"
 
 var (
-	requestFailed   = &Claim{Effect, committed, "{X}'s request failed, and no span says whether it rolled back."}
+	requestFailed   = &Claim{Effect, committed, "{X} failed, and no span says whether it rolled back."}
 	requestUnseen   = &Claim{Effect, committed, "Neither {X}'s commit nor the end of its request is recorded."}
 	statementFailed = &Claim{Effect, committed, "A later statement of {X} failed, and no span says whether that rolled this one back."}
 )

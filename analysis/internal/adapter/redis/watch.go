@@ -50,7 +50,7 @@ const unwatched = "no WATCH guarded {X}'s write"
 var (
 	multiUnseen  = &history.Claim{Text: unwatched, Why: "{X} watched the key, and its library may trace a MULTI as the bare command."}
 	watchCutOff  = &history.Claim{Text: unwatched, Why: "Other runs of this code WATCH this key before they read it, and a span of {X} may be missing."}
-	watchLost    = &history.Claim{Text: unwatched, Why: "{X}'s request lacks spans, and its WATCH may be among them."}
+	watchLost    = &history.Claim{Text: unwatched, Why: "{X} lacks spans, and its WATCH may be among them."}
 	watchUsually = &history.Claim{Text: unwatched, Why: "This code has a WATCH for other keys; {X}'s trace shows none."}
 	execPassed   = &history.Claim{Topic: history.Effect, Text: "{X}'s EXEC was not aborted", Why: "{X}'s library records no reply to EXEC; its request succeeded."}
 	execUnknown  = &history.Claim{Topic: history.Effect, Text: "{X}'s EXEC was not aborted", Why: "{X}'s library records no reply to EXEC."}

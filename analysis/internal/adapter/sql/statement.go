@@ -128,9 +128,7 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 	switch {
 	case !lock.UntilCommit:
 		hold = s.Acquire(acquire, history.Advisory)
-		if s.named = append(s.named, hold); lock.Try {
-			s.tried = append(s.tried, hold)
-		}
+		s.named = append(s.named, hold)
 	case tx != nil:
 		hold = s.Hold(acquire, history.Advisory)
 		tx.keep(hold)
@@ -138,6 +136,9 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 		return // outside a transaction it is freed at once
 	}
 	hold.Shared, hold.Presumed = lock.Shared, hold.Presumed || hidden
+	if lock.Try {
+		s.tried = append(s.tried, hold)
+	}
 }
 
 // unknown counts a statement that is not understood, on each table that it names.
