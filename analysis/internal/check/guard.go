@@ -102,9 +102,9 @@ func (s *scan) keptOut(x, read, change *history.Operation) (outcome, bool) {
 	return tested, false
 }
 
-// notices reports whether a conditional change would have failed after a rival's.
+// notices reports whether a change's own condition would have failed after a rival's change.
 func notices(cas, rival *history.Operation) bool {
-	return cas.Op == history.CAS && (cas.Compared == nil || slices.ContainsFunc(cas.Compared, func(column string) bool {
+	return cas.Op == history.CAS && !cas.Is(history.Isolated) && (cas.Compared == nil || slices.ContainsFunc(cas.Compared, func(column string) bool {
 		action, _ := rival.On(column)
 		return action.Changes()
 	}))

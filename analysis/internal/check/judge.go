@@ -99,6 +99,8 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 		v.lower(Unknown, "the rows or keys of some changes are not recorded")
 	case proves >= 0 && s.outlived(holds[proves], it.Done):
 		v.lower(Unknown, "a change may have come after its lock's lease had run out")
+	case proves >= 0 && repeatsRival(it, changes):
+		v.lower(Unknown, "a request read it before taking the lock, and then wrote the value that a rival had just written")
 	case proves >= 0:
 		v.guardBy(nameOf(holds[proves]))
 	case it.Is(history.Isolated) && !it.Tx.Serializable && readsOtherRows(it):
@@ -109,10 +111,14 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 		v.guardBy("WATCH")
 	case it.Op == history.CAS && !noticesAll(it, changes):
 		v.lower(Unguarded, "some changes leave the version that others compare as it is")
+	case it.Op == history.CAS && readsVersionAgain(it):
+		v.lower(Unknown, "a request reads the version again without the value, so the two may not match")
 	case it.Op == history.CAS:
 		v.guardBy("compare-and-set")
 	case it.Op == history.Update && it.read != nil && !isIsolated(it) && (it.Is(history.Checks) && it.Table == "" || !it.Is(history.Checks) && !onlyAdds(it)):
 		v.lower(Unknown, "a request reads it and then changes it, perhaps on the strength of that read")
+	case it.Op == history.Update && computesFromQuery(it):
+		v.lower(Unknown, "a statement computes it from a sub-select that takes no lock, which may be stale when the row comes free")
 	case it.Op == history.Update:
 		v.lower(Atomic, "")
 	case it.Is(history.MayBeIsolated) || slices.ContainsFunc(holds, func(h *history.Hold) bool {
@@ -139,33 +145,4 @@ func nameOf(hold *history.Hold) string {
 		return "advisory lock"
 	}
 	return "lock " + hold.Lock().Pattern
-}
-
-// noticesAll reports whether a CAS would fail after any change to what it writes.
-// Changes come in few shapes, so those nearby stand for all.
-func noticesAll(cas *item, changes []*item) bool {
-	if cas.Compared == nil {
-		return true
-	}
-	at, _ := slices.BinarySearchFunc(changes, cas.at, func(it *item, at int64) int { return int(min(max(it.at-at, -1), 1)) })
-	return !slices.ContainsFunc(changes[max(0, at-farthest):min(len(changes), at+farthest)], func(x *item) bool {
-		may, _ := canLose(history.Whole(history.Seen), cas.Operation, x.Operation)
-		return may
-	})
-}
-
-// followsRead reports whether a change's request has read its table before.
-func (s *scan) followsRead(it *item) bool {
-	return it.Request != nil && slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {
-		return o.Op == history.Read && o.Table == it.Table && o.Start < it.Start
-	})
-}
-
-// readsOtherRows reports whether a change's transaction reads something of its table but the rows that it changes.
-func readsOtherRows(it *item) bool {
-	around := near(it.Operation)
-	return slices.ContainsFunc(around, func(o *history.Operation) bool {
-		return o.Op == history.Read && o.Tx == it.Tx && o.Table == it.Table &&
-			!slices.ContainsFunc(around, func(x *history.Operation) bool { return x.Op.Changes() && x.Resource == o.Resource })
-	})
 }

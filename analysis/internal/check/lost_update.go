@@ -98,6 +98,11 @@ var (
 	casPassed     = &history.Claim{Text: "B's change applied", Why: "B's change had a condition, and its span names no new version."}
 )
 
+var outsideTransaction = &history.Claim{
+	Text: "A's statements ran outside its transaction",
+	Why:  "A's isolation level would have refused this write, so its statements must have run on another connection.",
+}
+
 const (
 	twoFills    = "both fill a cache from another store or service"
 	bookkeeping = "they write only times that note when something last happened"
@@ -145,7 +150,7 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	if kept && why != locked {
 		return why
 	}
-	guarded := kept && (!x.late || !unlocksEarly(x.Operation)) || w.Is(history.MayBeIsolated)
+	guarded := kept && (!x.late || !unlocksEarly(x.Operation)) || w.Is(history.MayBeIsolated|history.Isolated)
 	if guarded && (x.end < r.start || x.start > w.end) {
 		return locked
 	}
@@ -254,7 +259,7 @@ func (l *loss) nearMiss(witness *Witness, apart order.Proof) outcome {
 // complete adds the premises that every lost update has, and reports whether it can be one.
 func (s *scan) complete(witness *Witness, w, r, x *item) bool {
 	witness.rest(0, noLock.Is(history.Recorded))
-	if w.Op == history.CAS {
+	if w.Op == history.CAS && !w.Is(history.Isolated) {
 		witness.rest(0, versionPassed.Is(history.Inferred))
 	}
 	switch {
@@ -275,6 +280,11 @@ func (s *scan) complete(witness *Witness, w, r, x *item) bool {
 		}
 	}
 	may := s.ground(witness)
+	if w.Is(history.Isolated) {
+		// Short of proof, the store's refusing nothing shows that no rival got in between.
+		may = may && witness.Account == between && certaintyOf(witness.Premises) == Confirmed
+		witness.rest(0, outsideTransaction.Is(history.Inferred))
+	}
 	witness.Certainty = certaintyOf(witness.Premises)
 	return may
 }

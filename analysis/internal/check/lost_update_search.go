@@ -17,7 +17,7 @@ type base struct {
 
 // overwrites reports whether a change could lose another.
 func overwrites(it *item) bool {
-	return (it.Op == history.Write || it.Op == history.CAS && it.Compared != nil) && (it.read != nil || it.Source != nil)
+	return (it.Op == history.Write || it.Op == history.CAS && it.Compared != nil || it.Is(history.Isolated)) && (it.read != nil || it.Source != nil)
 }
 
 // bases lists the reads that a write may rest on, the last first.

@@ -20,6 +20,8 @@ func (s *scan) pairReads(own []*item) {
 	for _, it := range own {
 		if it.Op == history.Read {
 			reads = append(reads, it)
+		} else if it.Returned != nil && it.End != graph.None {
+			reads = append(reads, new(s.itemOf(it.AsRead())))
 		}
 	}
 	// Lamport time agrees with every enforced order, which estimated time need not.
@@ -48,11 +50,14 @@ func (s *scan) pairRead(change *item, reads []*item) {
 		}
 		switch {
 		case change.first != nil:
-			// A read under another lock, or in a transaction that failed, was deliberately made again.
 			if read.Request != change.Request || !s.precedes(read.Operation, change.first.Operation) {
 				continue
 			}
-			if !underSameHolds(read.Operation, change.read.Operation) || read.Tx != nil && read.Tx.Outcome == history.Refused {
+			if !underSameHolds(read.Operation, change.read.Operation) || change.read.Is(history.LocksRow) && !read.Is(history.LocksRow) {
+				change.unlocked = read
+				return
+			}
+			if isRetried(read.Operation, change.first.Operation) {
 				return
 			}
 			change.first = read
@@ -64,6 +69,14 @@ func (s *scan) pairRead(change *item, reads []*item) {
 			}
 		}
 	}
+}
+
+// isRetried reports whether a read belongs to an attempt that may have failed: its
+// transaction did, or a compare-and-set came before the next read.
+func isRetried(read, next *history.Operation) bool {
+	return read.Tx != nil && read.Tx.Outcome == history.Refused || read.Request != nil && slices.ContainsFunc(near(read), func(o *history.Operation) bool {
+		return o.Op == history.CAS && read.Start < o.Start && o.Start < next.Start
+	})
 }
 
 // informs reports whether a read may have seen something that a change then changes.

@@ -49,6 +49,8 @@ type item struct {
 	// hides that order, if anything. first is the first of its request's reads that led up to it.
 	read, first *item
 	readGap     order.Gap
+	// unlocked is a read that its request made again once it had a lock.
+	unlocked *item
 	// lost is the certainty of the worst lost update that it takes part in.
 	lost Certainty
 	// slack is how far at may be from the truth, once its rivals have measured it.

@@ -63,7 +63,7 @@ const (
 	LocksRow            // it waits for the row's lock, and takes it
 	Watched             // a CAS by WATCH
 	Isolated            // a CAS by its transaction's isolation level
-	MayBeIsolated       // the store has refused the same code for a rival's change, though no span shows its level
+	MayBeIsolated       // its transaction is presumed to guard it, though no span shows that
 	Scans               // no equality names its rows, so no recorded value would
 	Guessed             // its span hides its row or key, which is inferred
 	OwnRow              // its row is one that its request has just inserted
@@ -136,6 +136,17 @@ func (o *Operation) Expected() (from, to graph.ID) {
 		return o.Done, o.Done // it may have spent all its time waiting
 	}
 	return o.Visible, o.Done
+}
+
+// AsRead is the read that a change makes by returning its row. It holds the
+// row's lock only within a transaction.
+func (o *Operation) AsRead() *Operation {
+	read := *o
+	read.Op, read.Shape, read.Visible, read.End, read.Value, read.Source = Read, o.Returned, o.Start, o.Done, "", nil
+	if read.Flags &= Guessed | OwnRow; o.Tx != nil && o.Tx.Traced {
+		read.Flags |= o.Flags & LocksRow
+	}
+	return &read
 }
 
 // Party identifies who made it: its request or, without one, itself.

@@ -42,6 +42,8 @@ type Shape struct {
 	// Compared are the columns that a CAS requires to be as it read them. Nil
 	// means that any change of the row stops it.
 	Compared []string
+	// Returned is what a change also reads, or nil.
+	Returned *Shape
 	// Statement is its text, where that is on another span. Command is the id of an Apply's command.
 	Statement, Command string
 }

@@ -23,6 +23,8 @@ type session struct {
 	tracesBegin bool
 	// named are its advisory locks that outlast a transaction, and tried those that may have been refused.
 	named, tried []*history.Hold
+	// tangled are its transactions that were open together, with no span to tell their statements apart.
+	tangled []*transaction
 }
 
 // transaction is one that has not ended yet.
@@ -133,7 +135,10 @@ func (s *session) begin(c *call.Call, level string) {
 		}
 	}
 	s.tracesBegin = true
-	s.start(c, true, level)
+	other := s.find(c)
+	if tx := s.start(c, true, level); other != nil && other.first.Parent == c.Parent {
+		s.tangled = append(s.tangled, other, tx)
+	}
 }
 
 func (s *session) start(c *call.Call, traced bool, level string) *transaction {
@@ -221,4 +226,5 @@ func (s *session) close() {
 	for _, hold := range s.tried {
 		hold.Presumed = hold.Presumed || hold.Release == nil
 	}
+	doubtTangled(s.tangled)
 }

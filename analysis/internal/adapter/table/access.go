@@ -82,8 +82,10 @@ type Access struct {
 	// SKIP LOCKED, OFFSET, or a limit on a change.
 	Some bool
 
-	// Columns are those that a Select returns; nil means all.
+	// Columns are those that a Select returns, or a change that Returns; nil means all.
 	Columns []string
+	// Returns says that a change hands back its rows.
+	Returns bool
 	// Aggregate says that it returns a count, a sum or mere existence, and no row.
 	Aggregate bool
 	Lock      Lock

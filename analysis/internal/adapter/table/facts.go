@@ -49,8 +49,7 @@ func (f *facts) note(u *use) {
 	a := u.run.Access
 	for _, set := range a.Set {
 		// A save of every column writes the key back as it was.
-		old, _ := valueOf(u.equal, set.Column)
-		if f.known[set.Column] = true; old == "" || set.How != Given || !slices.Equal(u.run.Resolve(set.Value), []string{old}) {
+		if f.known[set.Column] = true; !u.writesBack(set) {
 			f.assigned[set.Column] = true
 		}
 	}
@@ -79,6 +78,12 @@ func (f *facts) note(u *use) {
 			f.divides[e.column] = true
 		}
 	}
+}
+
+// writesBack reports whether an assignment gives a column the value that the condition requires of it.
+func (u *use) writesBack(set Assignment) bool {
+	old, _ := valueOf(u.equal, set.Column)
+	return old != "" && set.How == Given && slices.Equal(u.run.Resolve(set.Value), []string{old})
 }
 
 // keyColumns are id and those that name a row together with it: columns that

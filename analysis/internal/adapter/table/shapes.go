@@ -40,8 +40,12 @@ func (t *Tables) shape(uses []*use) {
 		}
 		if a.Verb == Select {
 			reads[read{u.Tx, u.Key}] = true
-			u.shapeRead()
+			u.shapeRead(u.Shape)
 			continue
+		}
+		if a.Returns {
+			u.Returned = &history.Shape{Table: u.Table, Statement: u.Statement}
+			u.shapeRead(u.Returned)
 		}
 		u.shapeChange()
 		t.weighCondition(u, last[[2]string{u.Key, u.run.Text}] != u)
@@ -55,18 +59,18 @@ func (t *Tables) shape(uses []*use) {
 	}
 }
 
-func (u *use) shapeRead() {
+func (u *use) shapeRead(read *history.Shape) {
 	a := u.run.Access
 	if a.Columns == nil && !a.Aggregate {
-		u.Others = history.Seen
+		read.Others = history.Seen
 	}
 	for _, column := range a.Columns {
-		u.Named = append(u.Named, history.Column{Name: column, Action: history.Seen})
+		read.Named = append(read.Named, history.Column{Name: column, Action: history.Seen})
 	}
 	// A condition reads what it tests.
-	for _, column := range u.Tested {
-		if action, _ := u.On(column); action == history.Untouched {
-			u.Named = append(u.Named, history.Column{Name: column, Action: history.Seen})
+	for _, column := range read.Tested {
+		if action, _ := read.On(column); action == history.Untouched {
+			read.Named = append(read.Named, history.Column{Name: column, Action: history.Seen})
 		}
 	}
 }
@@ -112,6 +116,9 @@ func (u *use) shapeAssignments() {
 	}
 	u.Op = history.Update
 	for _, a := range set {
+		if _, names := valueOf(u.key, a.Column); names && a.Column == "id" || (names || slices.Contains(u.compared, a.Column)) && u.writesBack(a) {
+			continue // it stays as it was
+		}
 		action := actions[a.How]
 		if amount := u.run.Resolve(a.Value); len(amount) == 1 && strings.HasPrefix(amount[0], "-") && a.How == Incremented {
 			action = history.Decremented

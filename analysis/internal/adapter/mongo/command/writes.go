@@ -58,6 +58,7 @@ func readFindAndModify(a table.Access, body document) ([]table.Access, bool) {
 		return []table.Access{a}, true
 	}
 	understood := readChange(&a, body["update"], isSet(body["upsert"]))
+	a.Returns = true
 	return []table.Access{a}, understood
 }
 

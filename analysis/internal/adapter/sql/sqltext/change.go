@@ -17,6 +17,10 @@ func (p *parser) update(ts tokens, outer *scope) *relation {
 	// MySQL's joined UPDATE changes the tables whose columns it assigns.
 	changed := p.assign(cs.get("set"), targets, s)
 	p.change(changed, table.Update, top, cs, s)
+	for _, r := range changed {
+		r.returns(cs.get("returning"))
+		r.returns(cs.get("output"))
+	}
 	return p.first(changed)
 }
 
@@ -81,6 +85,24 @@ func (p *parser) change(targets []*relation, verb table.Verb, top tokens, cs cla
 			r.Verb = verb
 			p.limit(r, top, cs, s)
 		}
+	}
+}
+
+// returns reads the list after RETURNING or OUTPUT, if there is one. An item that
+// is more than a column may show any.
+func (r *relation) returns(list tokens) {
+	if len(list) == 0 || list.has("into") {
+		return
+	}
+	r.Returns = true
+	for _, item := range list.list() {
+		item, _ = item.cut("as")
+		_, name, isColumn := columnName(item)
+		if !isColumn {
+			r.Columns = nil
+			return
+		}
+		r.Columns = append(r.Columns, name)
 	}
 }
 

@@ -15,7 +15,7 @@ var changes = []example{
 	{"", "update t set a = a/2, b = c + 1, d = greatest(d - 1, 0), e = not e, f = 1 - f, g = g - 1 + 2, h[1] = 2",
 		"update t {a~ b~ d~ e~ f~ g~ h~}"},
 	{"mssql", "update t set a += 1, b -= @p0, c = getutcdate() output inserted.a where id = 1",
-		"update t id=1 {a+=1 b-=<p0> c=clock}"},
+		"update t id=1 (a) {a+=1 b-=<p0> c=clock}"},
 	{"", "update t set (a, b) = (1, b + 1) where id = 1 returning *", "update t id=1 {a=1 b+=1}"},
 	{"", "update t set n = case when id = 1 then 5 when id = 2 then 6 else n end, m = case when m > 0 then 1 else m end where id in (1, 2)",
 		"update t id=1,2 {n=_ m~}"},
@@ -39,7 +39,7 @@ var changes = []example{
 	{"mssql", "delete top (1) from t output deleted.id where k = 1", "delete t k=1 single some"},
 	{"", "truncate table a, s.b restart identity", "delete a + delete s.b"},
 	{"", "with gone as (delete from a where id = 1 returning *) insert into b select * from gone", "insert b + delete a id=1"},
-	{"", "with x as (update t set n = n - 1 where id = 1 returning n) select n from x", "update t id=1 {n-=1}"},
+	{"", "with x as (update t set n = n - 1 where id = 1 returning n) select n from x", "update t id=1 (n) {n-=1}"},
 
 	// Inserts and upserts.
 	{"", "insert into t(id,n) values(1,?),(default,now()) returning id", "insert t [id=1 n=<0>] [id=_ n=clock]"},

@@ -83,8 +83,13 @@ func (f filter) predicate(ts tokens) {
 	}
 }
 
-// comparison splits "left = right" or "left IN right".
+// comparison splits "left IN right" or "left = right", in any of its spellings.
 func comparison(ts tokens) (left tokens, operator string, right tokens) {
+	for _, nullSafe := range [][]string{{"is", "not", "distinct", "from"}, {"<=", ">"}} {
+		if left, rest := ts.cut(nullSafe[0]); rest.starts(nullSafe...) {
+			return left, "=", rest[len(nullSafe):]
+		}
+	}
 	left, rest := ts.cut("=", "==", "in")
 	switch {
 	case len(rest) == 0:

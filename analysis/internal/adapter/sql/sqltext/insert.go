@@ -21,7 +21,7 @@ func (p *parser) insert(ts tokens, outer *scope) *relation {
 	if list, rest, ok := ts.group(); ok && !list.isQuery() {
 		columns, ts = names(list), rest
 	}
-	ts, _ = ts.cut("returning")
+	ts, returning := ts.cut("returning")
 	ts, conflict := cutConflict(ts)
 	if ts.at(0).isAny("output", "overriding") {
 		_, ts = ts.cut("values", "select", "default")
@@ -43,6 +43,9 @@ func (p *parser) insert(ts tokens, outer *scope) *relation {
 		}
 	case len(conflict) > 0:
 		p.onConflict(r, conflict, &scope{sources: []*relation{r}, outer: p.offered(r, alias, outer)})
+	}
+	if r.Verb == table.Upsert {
+		r.returns(returning.from(1))
 	}
 	return r
 }

@@ -1,0 +1,72 @@
+package check
+
+// These are the ways in which a change that looks guarded or atomic may not be.
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/causal/causal/analysis/internal/history"
+)
+
+func placeAmong(changes []*item, change *item) int {
+	at, _ := slices.BinarySearchFunc(changes, change.at, func(it *item, at int64) int { return cmp.Compare(it.at, at) })
+	return at
+}
+
+// noticesAll reports whether a CAS would fail after any change to what it writes.
+// Changes come in few shapes, so those nearby stand for all.
+func noticesAll(cas *item, changes []*item) bool {
+	if cas.Compared == nil {
+		return true
+	}
+	at := placeAmong(changes, cas)
+	return !slices.ContainsFunc(changes[max(0, at-farthest):min(len(changes), at+farthest)], func(x *item) bool {
+		may, _ := canLose(history.Whole(history.Seen), cas.Operation, x.Operation)
+		return may
+	})
+}
+
+// followsRead reports whether a change's request has read its table before.
+func (s *scan) followsRead(it *item) bool {
+	return it.Request != nil && slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {
+		return o.Op == history.Read && o.Table == it.Table && o.Start < it.Start
+	})
+}
+
+// readsOtherRows reports whether a change's transaction reads something of its table but the rows that it changes.
+func readsOtherRows(it *item) bool {
+	around := near(it.Operation)
+	return slices.ContainsFunc(around, func(o *history.Operation) bool {
+		return o.Op == history.Read && o.Tx == it.Tx && o.Table == it.Table &&
+			!slices.ContainsFunc(around, func(x *history.Operation) bool { return x.Op.Changes() && x.Resource == o.Resource })
+	})
+}
+
+// repeatsRival reports whether a change stored what a rival did after its request's
+// read outside the lock, as it would if computed from that read.
+func repeatsRival(it *item, changes []*item) bool {
+	if it.unlocked == nil || it.Value == "" {
+		return false
+	}
+	at := placeAmong(changes, it)
+	return slices.ContainsFunc(changes[max(0, at-nearest):at], func(x *item) bool { return x.Value == it.Value && x.until > it.unlocked.start })
+}
+
+// readsVersionAgain reports whether a CAS overwrites a column that only an earlier read than its last saw.
+func readsVersionAgain(cas *item) bool {
+	return cas.first != nil && slices.ContainsFunc(cas.Named, func(c history.Column) bool {
+		last, _ := cas.read.On(c.Name)
+		first, _ := cas.first.On(c.Name)
+		return c.Action == history.Overwritten && last == history.Untouched && first != history.Untouched
+	})
+}
+
+// computesFromQuery reports whether an update's new value may come from rows that its statement reads with no lock.
+func computesFromQuery(it *item) bool {
+	return it.Request != nil && it.Table != "" && !(it.Tx != nil && it.Tx.Serializable) &&
+		slices.ContainsFunc(it.Named, func(c history.Column) bool { return c.Action == history.Recomputed }) &&
+		slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {
+			return o.Op == history.Read && o.Start == it.Start && !o.Is(history.LocksRow)
+		})
+}
