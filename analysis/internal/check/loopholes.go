@@ -64,7 +64,7 @@ func readsVersionAgain(cas *item) bool {
 
 // computesFromQuery reports whether an update's new value may come from rows that its statement reads with no lock.
 func computesFromQuery(it *item) bool {
-	return it.Request != nil && it.Table != "" && !(it.Tx != nil && it.Tx.Serializable) &&
+	return it.Request != nil && it.Table != "" && (it.Tx == nil || !it.Tx.Serializable) &&
 		slices.ContainsFunc(it.Named, func(c history.Column) bool { return c.Action == history.Recomputed }) &&
 		slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {
 			return o.Op == history.Read && o.Start == it.Start && !o.Is(history.LocksRow)
