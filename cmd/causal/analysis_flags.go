@@ -17,7 +17,6 @@ import (
 type analysisFlags struct {
 	analysis.Options
 	rulesFile string
-	rulesText []byte
 	all       bool
 	skew      *pflag.Flag
 }
@@ -50,7 +49,6 @@ func (f *analysisFlags) resolve() error {
 	if err != nil {
 		return fmt.Errorf("--rules: %w", err)
 	}
-	f.rulesText = text
 	f.Rules, err = analysis.ParseRules(f.rulesFile, text)
 	return err
 }
