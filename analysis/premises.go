@@ -37,7 +37,7 @@ func (r *Run) premises(w *check.Witness) (premises []Premise) {
 		if slices.ContainsFunc(sorted[i+1:], same) {
 			party = "each request"
 		}
-		fill := strings.NewReplacer("{X}", party).Replace
+		fill := strings.NewReplacer("{X}", party, "{S}", stepsResting(w, p)).Replace
 		described := Premise{Claim: fill(p.Text), Basis: p.Basis.String()}
 		if p.Basis != history.Recorded {
 			why := fill(r.why(w, p))
@@ -46,6 +46,35 @@ func (r *Run) premises(w *check.Witness) (premises []Premise) {
 		premises = append(premises, described)
 	}
 	return premises
+}
+
+// stepsResting names the operations that have a premise: "A's write", or "each request's read".
+// It is what {S} stands for in a claim.
+func stepsResting(w *check.Witness, p history.Premise) string {
+	var parties []string
+	var nouns [][]string
+	for i := range w.Parties {
+		var own []string
+		for _, o := range w.Parties[i].Steps() {
+			noun := o.Op.String()
+			if o.Op == history.CAS {
+				noun = "conditional write"
+			}
+			if slices.Contains(o.Premises, p.Is(p.Basis)) && !slices.Contains(own, noun) {
+				own = append(own, noun)
+			}
+		}
+		if len(own) > 0 {
+			parties, nouns = append(parties, check.PartyName(i)), append(nouns, own)
+		}
+	}
+	if len(nouns) == 2 && slices.Equal(nouns[0], nouns[1]) {
+		parties = []string{"each request"}
+	}
+	for i := range parties {
+		parties[i] += "'s " + strings.Join(nouns[i], " and ")
+	}
+	return cmp.Or(strings.Join(parties, " and "), "a statement")
 }
 
 func (r *Run) why(w *check.Witness, p history.Premise) string {
