@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	fromRequest = &history.Claim{Topic: history.Row, Text: sameRow, Why: "In {X}, a statement hides its row, which is taken from a nearby one on the same table."}
-	fromRoute   = &history.Claim{Topic: history.Row, Text: sameRow, Why: "In {X}, a statement hides its row, which is taken from the URL."}
+	fromRequest = &history.Claim{Topic: history.Row, Text: sameRow, Why: "The row of {S} is hidden, and is taken from a nearby one of that request's statements on the table."}
+	fromRoute   = &history.Claim{Topic: history.Row, Text: sameRow, Why: "The row of {S} is hidden, and is taken from the URL."}
 	byOtherName = &history.Claim{Topic: history.Row, Text: sameRow, Why: "In {X}, two statements name a row by different columns, and are taken to mean the same one."}
 )
 
