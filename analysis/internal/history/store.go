@@ -42,8 +42,8 @@ const oneStore = "A and B used the same store"
 var (
 	SameStore    = &Claim{Text: oneStore}
 	TwoAddresses = &Claim{Text: oneStore, Why: "They reached it by different addresses, which may be two shards. A rule under stores can say."}
-	twoHosts     = &Claim{Text: oneStore, Why: "Each reached it on its own host, which may have its own. A rule under stores can say."}
-	unnamedHosts = &Claim{Text: oneStore, Why: "Each reached it on its own host, and the processes name no host."}
+	twoHosts     = &Claim{Text: oneStore, Why: "They ran on different hosts and each used a local address, so there may be two stores. A rule under stores can say."}
+	unnamedHosts = &Claim{Text: oneStore, Why: "Both used a local address or file, and their processes set no host.name, so they are taken to run on one machine."}
 	unnamedStore = &Claim{Text: oneStore, Why: "The spans do not say in full which server and database they used."}
 	hiddenSchema = &Claim{Text: oneStore, Why: "Each chose its schema or database by a value that is not recorded."}
 )
