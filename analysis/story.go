@@ -20,11 +20,35 @@ import (
 type placedStep struct {
 	Step
 	start, end graph.ID
+	// of is the operation that it is, or that it commits. It is nil for a step of the party's caller.
+	of *history.Operation
 }
+
+// follows reports whether a step comes after another by what the two are,
+// which tied times do not show: a commit after its transaction's statements, a
+// change after its read, and the work under a lock between acquiring and releasing it.
+func (s placedStep) follows(other placedStep, party *check.Party) bool {
+	switch {
+	case s.of == nil || other.of == nil || s.Party != other.Party || other.Action == commit:
+		return false
+	case s.Action == commit:
+		return s.of.Tx == other.of.Tx && other.of.Op.OnData()
+	case s.start == other.start:
+		return false
+	}
+	return s.of == party.Main && s.of.Op.Changes() && other.of == party.Read || slices.ContainsFunc(holdsOf(party), func(hold *history.Hold) bool {
+		return other.of == hold.Acquire && (s.of == hold.Release || slices.Contains(s.of.Guards, hold)) ||
+			s.of == hold.Release && slices.Contains(other.of.Guards, hold)
+	})
+}
+
+const commit = "commit"
 
 func (r *Run) story(w *check.Witness) []Step {
 	var waiting []placedStep
+	parties := map[string]*check.Party{}
 	for i := range w.Parties {
+		parties[check.PartyName(i)] = &w.Parties[i]
 		for _, s := range r.stepsOf(&w.Parties[i], w.Resource) {
 			s.Party = check.PartyName(i)
 			if !slices.ContainsFunc(waiting, func(known placedStep) bool { return known.start == s.start && known.Action == s.Action }) {
@@ -41,7 +65,9 @@ func (r *Run) story(w *check.Witness) []Step {
 	steps := make([]Step, 0, len(waiting))
 	for len(waiting) > 0 {
 		next := max(0, slices.IndexFunc(waiting, func(s placedStep) bool {
-			return !slices.ContainsFunc(waiting, func(other placedStep) bool { return timing.Earlier(other.start, s.start).Holds })
+			return !slices.ContainsFunc(waiting, func(other placedStep) bool {
+				return s.follows(other, parties[s.Party]) || timing.Earlier(other.start, s.start).Holds && !other.follows(s, parties[s.Party])
+			})
 		}))
 		s := waiting[next]
 		s.Number, s.Event, s.Code = len(told)+1, r.event(s.start), codeLocation(r.graph.Attrs(s.start))
@@ -55,7 +81,9 @@ func (r *Run) story(w *check.Witness) []Step {
 }
 
 func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedStep) {
-	add := func(step Step, start, end graph.ID) { steps = append(steps, placedStep{step, start, end}) }
+	add := func(step Step, start, end graph.ID, of *history.Operation) {
+		steps = append(steps, placedStep{step, start, end, of})
+	}
 	addOperation := func(o *history.Operation, racing bool) {
 		if o == nil {
 			return
@@ -65,16 +93,16 @@ func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedS
 			end = graph.None
 		}
 		if from, to := o.Expected(); o.Op.Changes() && o.Tx != nil && o.Tx.Commit == from && from != o.Start {
-			add(Step{Action: "commit", Text: "commits", Racing: racing}, from, to)
+			add(Step{Action: commit, Text: "commits", Racing: racing}, from, to, o)
 		}
-		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Racing: racing}, o.Start, end)
+		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Racing: racing}, o.Start, end, o)
 	}
 	if party.Sender != graph.None {
 		sender := &r.graph.Spans[party.Sender]
-		add(Step{Action: "send", Text: "is sent by " + r.label(sender.Start)}, sender.Start, sender.Start)
+		add(Step{Action: "send", Text: "is sent by " + r.label(sender.Start)}, sender.Start, sender.Start, nil)
 	}
 	if caller := r.impatientCaller(party.Main); caller != graph.None {
-		add(Step{Action: "give-up", Text: "its caller gives up"}, r.graph.Spans[caller].End, r.graph.Spans[caller].End)
+		add(Step{Action: "give-up", Text: "its caller gives up"}, r.graph.Spans[caller].End, r.graph.Spans[caller].End, nil)
 	}
 	for _, o := range party.Steps() {
 		addOperation(o, o != party.Aside || o.Resource == on)
@@ -120,6 +148,10 @@ func (r *Run) evidence(told []placedStep, s placedStep) (after int, text string)
 	var unordered []string
 	for _, before := range slices.Backward(told) {
 		proof := r.timing().Earlier(before.end, s.start)
+		if !proof.Holds && s.Action == commit && before.of == s.of {
+			after, text = before.Number, fmt.Sprintf("after %d, which it commits", before.Number)
+			break
+		}
 		if !proof.Holds && (before.end != s.start || before.start == s.start) {
 			unordered = append(unordered, strconv.Itoa(before.Number))
 			continue
