@@ -32,7 +32,7 @@ type Selector struct {
 	Line          int
 	Span, Service Globs
 	// Statement must match the text of the span's statement, in any letter case.
-	Statement Globs
+	Statement Statements
 	// Path must match the URL path of the span or of an ancestor.
 	Path *Path
 }
