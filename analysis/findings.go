@@ -25,8 +25,9 @@ type Finding struct {
 	Requests Share `json:"requests"`
 	// Partial says that their totals are of the fetched part of a table.
 	Partial bool `json:"partial,omitempty"`
-	// CertainKeys counts the keys with a conflict as certain as the finding.
-	CertainKeys int `json:"certain_keys"`
+	// CertainKeys and CertainRequests count those in a conflict as certain as the finding.
+	CertainKeys     int `json:"certain_keys"`
+	CertainRequests int `json:"certain_requests"`
 	// First and Last bound the times of its conflicts.
 	First Moment `json:"first"`
 	Last  Moment `json:"last"`
@@ -97,7 +98,7 @@ func (r *Run) finding(g ranked, all *population) Finding {
 	if g.accepted != nil {
 		f.Accepted = g.accepted.Reason
 	}
-	keys, requests := map[*history.Resource]bool{}, map[int64]struct{}{}
+	keys, requests := map[*history.Resource]bool{}, map[int64]bool{}
 	first, last := g.example.A().Main.Start, g.example.A().Main.Start
 	firstTime := r.clocks().Estimate(first)
 	lastTime := firstTime
@@ -109,7 +110,11 @@ func (r *Run) finding(g ranked, all *population) Finding {
 		}
 		keys[c.Resource] = keys[c.Resource] || certain
 		for _, side := range c.Parties {
-			requests[r.requestOf(side.Main)] = struct{}{}
+			request := r.requestOf(side.Main)
+			if certain && !requests[request] {
+				f.CertainRequests++
+			}
+			requests[request] = requests[request] || certain
 			switch at := r.clocks().Estimate(side.Main.Start); {
 			case at > lastTime:
 				last, lastTime = side.Main.Start, at

@@ -119,7 +119,7 @@ func (r *Run) Unproven(glob string, filter Filter) ([]string, error) {
 		if resource.Why != "" {
 			reasons = append(reasons, fmt.Sprintf("%s is %s: %s", resource.Pattern, resource.Verdict, resource.Why))
 		} else if !resource.Contended {
-			reasons = append(reasons, fmt.Sprintf("%s is %s but was never contended", resource.Pattern, resource.Verdict))
+			reasons = append(reasons, fmt.Sprintf("%s is %s but was never provably contended", resource.Pattern, resource.Verdict))
 		}
 	}
 	return reasons, nil

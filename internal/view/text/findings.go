@@ -13,6 +13,8 @@ import (
 	"github.com/causal/causal/analysis/words"
 )
 
+var certainties = []string{analysis.Confirmed, analysis.Likely, analysis.Possible, analysis.Latent}
+
 // FindingTitle gives "CONFIRMED lost-update on stock:*".
 func FindingTitle(f analysis.Finding) string {
 	title := fmt.Sprintf("%s %s on %s", strings.ToUpper(f.Certainty), f.Kind, f.Pattern)
@@ -22,19 +24,22 @@ func FindingTitle(f analysis.Finding) string {
 	return title
 }
 
-// Reach says how many keys and requests a finding touched, and when.
+// Reach says how many keys and requests a finding touched at its own certainty,
+// then how many at any, and when.
 func Reach(f analysis.Finding) string {
 	party := "request"
 	if f.Example.Accesses[0].TraceID == "" {
 		party = "access"
 	}
-	text := fmt.Sprintf("%s of %s and %s of %s", words.Number(f.Keys.Affected), words.Count(f.Keys.Total, "key"),
-		words.Number(f.Requests.Affected), words.Count(f.Requests.Total, party))
+	text := fmt.Sprintf("%s of %s and %s of %s", words.Number(f.CertainKeys), words.Count(f.Keys.Total, "key"),
+		words.Number(f.CertainRequests), words.Count(f.Requests.Total, party))
 	if f.Partial {
 		text += " in the fetched part"
 	}
-	if certain := f.CertainKeys; certain < f.Keys.Affected {
-		text += fmt.Sprintf(" (%s on %s)", f.Certainty, words.Count(certain, "key"))
+	if f.CertainKeys < f.Keys.Affected || f.CertainRequests < f.Requests.Affected {
+		lesser := slices.DeleteFunc(slices.Clone(certainties), func(c string) bool { return c == f.Certainty || f.ByCertainty[c] == 0 })
+		text += fmt.Sprintf(" (%s and %s with the conflicts that are only %s)",
+			words.Count(f.Keys.Affected, "key"), words.Count(f.Requests.Affected, party), strings.Join(lesser, " or "))
 	}
 	if f.First.Time == analysis.NoTime {
 		return text
@@ -95,14 +100,14 @@ func printExample(p *Printer, f analysis.Finding, indent string, alone bool) {
 func FindingsCSV(w io.Writer, findings []analysis.Finding) error {
 	header := []string{
 		"id", "kind", "certainty", "pattern", "count", "keys", "keys_total", "requests", "requests_total", "first", "last",
-		"resource", "a_trace_id", "b_trace_id", "summary", "benign",
+		"resource", "a_trace_id", "b_trace_id", "summary", "benign", "certain_keys", "certain_requests",
 	}
 	return CSV(w, header, Rows(slices.Values(findings), func(f analysis.Finding) []string {
 		parties := Parties(f.Example)
 		return []string{
 			f.ID, f.Kind, f.Certainty, f.Pattern, strconv.Itoa(f.Count), strconv.Itoa(f.Keys.Affected), strconv.Itoa(f.Keys.Total),
 			strconv.Itoa(f.Requests.Affected), strconv.Itoa(f.Requests.Total), f.First.Time.String(), f.Last.Time.String(),
-			f.Example.Resource, parties[0].TraceID, parties[1].TraceID, f.Example.Summary, f.Benign,
+			f.Example.Resource, parties[0].TraceID, parties[1].TraceID, f.Example.Summary, f.Benign, strconv.Itoa(f.CertainKeys), strconv.Itoa(f.CertainRequests),
 		}
 	}))
 }

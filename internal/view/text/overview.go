@@ -99,7 +99,7 @@ func (o Overview) findings(p *Printer) {
 // Tally counts the findings by certainty.
 func Tally(o analysis.Report) string {
 	var parts []string
-	for _, certainty := range []string{analysis.Confirmed, analysis.Likely, analysis.Possible, analysis.Latent} {
+	for _, certainty := range certainties {
 		count := 0
 		for _, f := range o.Findings {
 			if f.Certainty == certainty && f.Benign == "" {

@@ -15,7 +15,7 @@ import (
 // Resources prints the verdict on each pattern.
 func Resources(w io.Writer, resources iter.Seq[analysis.Resource]) error {
 	return Table(w, []string{"PATTERN", "VERDICT", "CONTENDED", "READS", "CHANGES", "WHY"}, Rows(resources, func(r analysis.Resource) []string {
-		verdict, contended := r.Verdict, "no, of "+words.Count(r.Keys, "key")
+		verdict, contended := r.Verdict, "not proved, of "+words.Count(r.Keys, "key")
 		if len(r.GuardedBy) > 0 {
 			verdict += " by " + words.Few(r.GuardedBy, 3)
 		}
