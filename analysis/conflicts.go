@@ -58,8 +58,9 @@ type Access struct {
 	// Name is that of its span or record, and Request the route, operation, method or job.
 	Name    string `json:"name"`
 	Request string `json:"request,omitempty"`
-	// Statement is as recorded.
+	// Statement is as recorded, and Table is the table or collection that it is on.
 	Statement string   `json:"statement,omitempty"`
+	Table     string   `json:"table,omitempty"`
 	Fields    []string `json:"fields,omitempty"`
 	// Command is the id of an applied command, whose output is Value.
 	Command string `json:"command,omitempty"`
@@ -143,7 +144,7 @@ func (r *Run) access(o *history.Operation, party string) Access {
 	e := r.event(o.Start)
 	described := Access{
 		Party: party, Event: e.ID, Op: o.Op.String(), Process: e.Process, TraceID: e.TraceID, SpanID: e.SpanID, Name: e.Name,
-		Request: r.requestName(o), Statement: r.statement(o), Fields: o.Names(), Command: o.Command, Value: r.value(o), At: e.At,
+		Request: r.requestName(o), Statement: r.statement(o), Table: o.Table, Fields: o.Names(), Command: o.Command, Value: r.value(o), At: e.At,
 		Code: codeLocation(r.graph.Attrs(o.Start)), Source: e.Source,
 	}
 	if _, end := o.Expected(); o.End != graph.None {

@@ -54,8 +54,9 @@ type Step struct {
 	// Action is an Access's Op, or "send", "give-up" or "commit".
 	Action string `json:"action"`
 	Text   string `json:"text"`
-	// Statement is as recorded.
+	// Statement is as recorded, and Table is the table or collection that it is on.
 	Statement string `json:"statement,omitempty"`
+	Table     string `json:"table,omitempty"`
 	// Event is where it begins. End is the id of its last event, or "" when that is unrecorded.
 	Event Event  `json:"event"`
 	End   string `json:"end,omitempty"`

@@ -95,7 +95,7 @@ func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedS
 		if from, to := o.Expected(); o.Op.Changes() && o.Tx != nil && o.Tx.Commit == from && from != o.Start {
 			add(Step{Action: commit, Text: "commits", Racing: racing}, from, to, o)
 		}
-		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Racing: racing}, o.Start, end, o)
+		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Table: o.Table, Racing: racing}, o.Start, end, o)
 	}
 	if party.Sender != graph.None {
 		sender := &r.graph.Spans[party.Sender]

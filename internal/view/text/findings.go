@@ -67,8 +67,9 @@ func Parties(c analysis.Conflict) (parties [2]analysis.Access) {
 func printExample(p *Printer, f analysis.Finding, indent string, alone bool) {
 	p.Line("%s%s: %s", indent, f.Example.Resource, f.Example.Summary)
 	if a := f.Example.Accesses; alone && a[0].Statement != "" && a[1].Party == "A" && a[1].Statement != "" {
-		p.Line("%s  %s", indent, Statement(a[0].Statement))
-		p.Line("%s  %s", indent, Statement(Parties(f.Example)[0].Statement))
+		last := Parties(f.Example)[0]
+		p.Line("%s  %s", indent, statementOn(a[0].Table, a[0].Statement))
+		p.Line("%s  %s", indent, statementOn(last.Table, last.Statement))
 	}
 	if len(f.Facts) > 0 {
 		p.Line("%s%s", indent, Sentence(strings.Join(f.Facts, "; ")))

@@ -29,3 +29,13 @@ func Statement(statement string) string {
 	}
 	return string(runes[:head]) + " … " + string(runes[len(runes)-tail:])
 }
+
+// statementOn is Statement, after the collection if it is a document that does not show that.
+func statementOn(table, statement string) string {
+	shown := Statement(statement)
+	isDocument := strings.HasPrefix(shown, "{") || strings.HasPrefix(shown, "[")
+	if table == "" || !isDocument || strings.Contains(strings.ReplaceAll(shown, " ", ""), `:"`+table+`"`) {
+		return shown
+	}
+	return "in " + table + ": " + shown
+}
