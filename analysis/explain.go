@@ -96,10 +96,7 @@ func (s selection) find(name string) (ranked, error) {
 		return listed[place-1], nil
 	}
 	for _, wider := range []selection{s, {s.view, true, s.benign}, {s.view, true, true}} {
-		matches := slices.DeleteFunc(wider.rank(), func(g ranked) bool {
-			digits := g.id[len(g.id)-idDigits:]
-			return name == "" || !strings.HasPrefix(g.id, name) && (len(name) < 3 || !strings.HasPrefix(digits, name))
-		})
+		matches := slices.DeleteFunc(wider.rank(), func(g ranked) bool { return !namesID(name, g.id) })
 		if ids := idsOf(matches); len(ids) > 1 {
 			return ranked{}, fmt.Errorf("%q may be any of the findings %s", name, lookup.SomeOf(ids))
 		} else if len(ids) == 1 {
@@ -110,6 +107,11 @@ func (s selection) find(name string) (ranked, error) {
 		return ranked{}, fmt.Errorf("there is no finding %q, nor any other that is at least possible", name)
 	}
 	return ranked{}, fmt.Errorf("there is no finding %q; the findings are %s", name, lookup.SomeOf(idsOf(listed)))
+}
+
+// namesID reports whether a name begins an id, or its last part.
+func namesID(name, id string) bool {
+	return name != "" && (strings.HasPrefix(id, name) || len(name) >= 3 && strings.HasPrefix(id[len(id)-idDigits:], name))
 }
 
 func idsOf(groups []ranked) (ids []string) {

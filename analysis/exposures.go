@@ -2,11 +2,15 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/analysis/internal/lookup"
 )
 
 // Exposure is code that can race: it reads a table, and then overwrites it with
@@ -21,6 +25,10 @@ type Exposure struct {
 	Operations []string `json:"operations"`
 	// Statements are a read and the write that follows it, for each of the first few.
 	Statements []string `json:"statements"`
+	// Table is the table or collection, and "" for keys.
+	Table string `json:"table,omitempty"`
+	// TraceID is that of the first two statements.
+	TraceID string `json:"trace_id,omitempty"`
 	// Count is the number of such writes.
 	Count int `json:"count"`
 	// Blind says that such requests overlapped, and that their rows are unknown.
@@ -29,39 +37,113 @@ type Exposure struct {
 	Accepted string `json:"accepted,omitempty"`
 }
 
-func (r *Run) exposures(v *view) []Exposure {
-	r.groups(false)
-	shown := func(o *history.Operation) bool {
-		return (v.showsPattern(o.Resource) || v.showsResource(check.Family(o.Resource))) && v.showsEvent(o.Start)
+// ExposurePrefix begins the id of every exposure.
+const ExposurePrefix = "exposure"
+
+// ExposedWrite is a write and the read that it follows with no guard.
+type ExposedWrite struct {
+	Read  Access `json:"read"`
+	Write Access `json:"write"`
+}
+
+// ExposureExplanation shows where an exposure is in the code, and how to close it.
+type ExposureExplanation struct {
+	Exposure Exposure `json:"exposure"`
+	// Examples has one for each of its Operations.
+	Examples []ExposedWrite `json:"examples"`
+	Fixes    []string       `json:"fixes"`
+	// Writes lists all of them.
+	Writes iter.Seq[ExposedWrite] `json:"-"`
+}
+
+// ExplainExposure explains one exposure, given by its id, or a unique prefix of that or of its last part.
+func (r *Run) ExplainExposure(name string, filter Filter) (ExposureExplanation, error) {
+	v, err := r.compile(filter)
+	if err != nil {
+		return ExposureExplanation{}, err
 	}
+	name = strings.ToLower(strings.TrimSpace(name))
+	var all, matching []string
+	var found *check.Exposure
+	for _, e := range r.exposedCode(v) {
+		id := exposureID(e)
+		if all = append(all, id); namesID(name, id) {
+			matching, found = append(matching, id), e
+		}
+	}
+	switch {
+	case len(all) == 0:
+		return ExposureExplanation{}, fmt.Errorf("there is no exposure %q, nor any other", name)
+	case found == nil:
+		return ExposureExplanation{}, fmt.Errorf("there is no exposure %q; the exposures are %s", name, lookup.SomeOf(all))
+	case len(matching) > 1:
+		return ExposureExplanation{}, fmt.Errorf("%q may be any of the exposures %s", name, lookup.SomeOf(matching))
+	}
+	describe := func(e check.Exposed) ExposedWrite { return ExposedWrite{r.access(e.Read, ""), r.access(e.Write, "")} }
+	explanation := ExposureExplanation{Exposure: r.exposure(found), Fixes: found.Fixes(), Writes: func(yield func(ExposedWrite) bool) {
+		for _, write := range found.Writes {
+			if !yield(describe(write)) {
+				return
+			}
+		}
+	}}
+	_, examples := r.operationsOf(found)
+	for _, example := range examples {
+		explanation.Examples = append(explanation.Examples, describe(example))
+	}
+	return explanation, nil
+}
+
+func (r *Run) exposedCode(v *view) []*check.Exposure {
+	r.groups(false)
+	return check.Exposures(r.timing(), r.history(), r.races.result, r.requestName, func(o *history.Operation) bool {
+		return v.showsFamily(o.Resource) && v.showsEvent(o.Start)
+	})
+}
+
+func (r *Run) exposures(v *view) []Exposure {
 	exposures := []Exposure{}
-	for _, e := range check.Exposures(r.timing(), r.history(), r.races.result, r.requestName, shown) {
+	for _, e := range r.exposedCode(v) {
 		exposures = append(exposures, r.exposure(e))
 	}
 	slices.SortStableFunc(exposures, func(a, b Exposure) int { return cmp.Compare(min(len(a.Accepted), 1), min(len(b.Accepted), 1)) })
 	return exposures
 }
 
+func exposureID(e *check.Exposure) string {
+	return stableID(ExposurePrefix, "%s %q", check.LostUpdate, e.Pattern)
+}
+
 func (r *Run) exposure(e *check.Exposure) Exposure {
 	const mostExamples = 3
+	operations, examples := r.operationsOf(e)
 	described := Exposure{
-		ID: stableID("exposure", "%s %q", check.LostUpdate, e.Pattern), Kind: check.LostUpdate, Pattern: e.Pattern, Count: len(e.Writes), Blind: e.Blind,
+		ID: exposureID(e), Kind: check.LostUpdate, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
+		Table: examples[0].Write.Table, TraceID: r.event(examples[0].Write.Start).TraceID,
 	}
 	if rule := r.acceptance(described.ID, described.Kind, e.Pattern); rule != nil {
 		described.Accepted = rule.Reason
 	}
-	counts, examples := map[string]int{}, map[string]check.Exposed{}
-	for _, write := range e.Writes {
-		name := cmp.Or(r.requestName(write.Write), r.graph.ProcessOf(write.Write.Start).Service)
-		if counts[name]++; counts[name] == 1 {
-			examples[name] = write
-		}
-	}
-	described.Operations = slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
-	for _, name := range described.Operations[:min(len(counts), mostExamples)] {
-		for _, o := range []*history.Operation{examples[name].Read, examples[name].Write} {
+	for _, example := range examples[:min(len(examples), mostExamples)] {
+		for _, o := range []*history.Operation{example.Read, example.Write} {
 			described.Statements = append(described.Statements, cmp.Or(r.statement(o), r.label(o.Start)))
 		}
 	}
 	return described
+}
+
+// operationsOf names an exposure's requests, the commonest first, with the first write of each.
+func (r *Run) operationsOf(e *check.Exposure) (names []string, examples []check.Exposed) {
+	counts, first := map[string]int{}, map[string]check.Exposed{}
+	for _, write := range e.Writes {
+		name := cmp.Or(r.requestName(write.Write), r.graph.ProcessOf(write.Write.Start).Service)
+		if counts[name]++; counts[name] == 1 {
+			first[name] = write
+		}
+	}
+	names = slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	for _, name := range names {
+		examples = append(examples, first[name])
+	}
+	return names, examples
 }

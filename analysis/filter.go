@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/lookup"
@@ -151,6 +152,11 @@ func (v *view) showsTrace(trace event.TraceID) bool {
 
 func (v *view) showsPattern(resource *history.Resource) bool {
 	return v.showsResource(resource.Name) || v.showsResource(resource.Pattern)
+}
+
+// showsFamily also takes TABLE:* for all of a table's rows, however they are named.
+func (v *view) showsFamily(resource *history.Resource) bool {
+	return v.showsPattern(resource) || v.showsResource(check.Family(resource))
 }
 
 func (v *view) showsResource(name string) bool {

@@ -41,6 +41,12 @@ type Exposure struct {
 	Blind bool
 }
 
+// Fixes are the usual ones for the race that it can have.
+func (e *Exposure) Fixes() []string {
+	at := slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == LostUpdate })
+	return kinds[at].Fixes.For(e.Writes[0].Write.Resource)
+}
+
 // Family is the pattern of all of a resource's table, and otherwise its own.
 func Family(r *history.Resource) string {
 	if r.Table != "" {

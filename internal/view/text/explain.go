@@ -27,11 +27,15 @@ func Explanation(w io.Writer, e analysis.Explanation, reference string) error {
 	p.Line("")
 	p.Cut(e.Cut)
 	p.Line("")
+	printFixes(&p.Printer, e.Fixes)
+	return p.Err
+}
+
+func printFixes(p *Printer, fixes []string) {
 	p.Line("Usual fixes")
-	for _, fix := range e.Fixes {
+	for _, fix := range fixes {
 		p.Line("  - %s", fix)
 	}
-	return p.Err
 }
 
 func printStory(p *Printer, steps []analysis.Step, reference string) {

@@ -41,6 +41,9 @@ func (o Overview) Print(w io.Writer) error {
 	if len(o.Findings) > 0 {
 		p.Line("")
 		p.Line("Next: causal explain %s %s", o.Findings[0].ID, o.Arguments)
+	} else if len(o.Exposures) > 0 && o.Exposures[0].Accepted == "" {
+		p.Line("")
+		p.Line("Next: causal explain %s %s", o.Exposures[0].ID, o.Arguments)
 	}
 	return p.Err
 }
@@ -171,8 +174,11 @@ func (o Overview) exposures(p *Printer) {
 		}
 		p.Line("  %s in %s  [%s]%s%s", e.Pattern, words.Few(e.Operations, mostOperations), e.ID, o.mark(e.ID), note)
 		if (i < o.Limit || o.Limit == 0) && e.Accepted == "" {
-			p.Line("      %s", Statement(e.Statements[0]))
-			p.Line("      %s", Statement(e.Statements[1]))
+			p.Line("      %s", statementOn(e.Table, e.Statements[0]))
+			p.Line("      %s", statementOn(e.Table, e.Statements[1]))
+			if e.TraceID != "" {
+				p.Line("      as in trace %s", e.TraceID)
+			}
 		}
 	}
 }

@@ -1,0 +1,52 @@
+package text
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/analysis/words"
+)
+
+// Exposure prints an example of each request that is exposed, and the fixes.
+func Exposure(w io.Writer, e analysis.ExposureExplanation) error {
+	p := &Printer{W: w}
+	p.Line("EXPOSURE to a %s on %s  [%s]", e.Exposure.Kind, e.Exposure.Pattern, e.Exposure.ID)
+	if e.Exposure.Accepted != "" {
+		p.Line("Accepted by the rules: %s", e.Exposure.Accepted)
+	}
+	p.Line("")
+	p.Line("This code reads and then overwrites with no guard, so it can lose updates. It made %s.", words.Count(e.Exposure.Count, "such write"))
+	if e.Exposure.Blind {
+		p.Line("Such requests overlapped, on rows that are unknown: a race may have happened that the spans cannot show.")
+		p.Line("causal analyze says how to record the rows.")
+	} else {
+		p.Line("That is no claim that an update was lost.")
+	}
+	for i, example := range e.Examples {
+		p.Line("")
+		if trace := example.Write.TraceID; trace != "" {
+			p.Line("%s, as in trace %s", e.Exposure.Operations[i], trace)
+		} else {
+			p.Line("%s", e.Exposure.Operations[i])
+		}
+		for _, a := range []analysis.Access{example.Read, example.Write} {
+			p.Line("  %-5s  %s", a.Op, statementOn(a.Table, cmp.Or(a.Statement, a.Name)))
+			if p.Line("         %s, %s", a.Event, a.Source); a.Code != "" {
+				p.Line("         in %s", a.Code)
+			}
+		}
+	}
+	p.Line("")
+	printFixes(p, e.Fixes)
+	return p.Err
+}
+
+// ExposureCSV prints each of an exposure's writes, with its read.
+func ExposureCSV(w io.Writer, e analysis.ExposureExplanation) error {
+	header := slices.Concat([]string{"exposure", "pattern"}, accessColumns("read_"), accessColumns("write_"))
+	return CSV(w, header, Rows(e.Writes, func(x analysis.ExposedWrite) []string {
+		return slices.Concat([]string{e.Exposure.ID, e.Exposure.Pattern}, accessCells(x.Read), accessCells(x.Write))
+	}))
+}
