@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis/internal/history"
 )
@@ -28,6 +29,8 @@ type Verdict struct {
 	worst Protection
 	// Why says what keeps an Unknown verdict from being a proof, or what makes it Unguarded.
 	Why string
+	// Doubts are all the reasons for Unknown, even where the verdict is worse.
+	Doubts []string
 	// Contended says that two requests, one of them changing it, were provably under way at once.
 	Contended bool
 	// Guards names what guards it.
@@ -48,6 +51,9 @@ func (v *Verdict) Protection() Protection {
 // Add takes in another resource's verdict.
 func (v *Verdict) Add(other Verdict) {
 	v.lower(other.worst, other.Why)
+	for _, doubt := range other.Doubts {
+		v.lower(Unknown, doubt)
+	}
 	v.Contended, v.Setup = v.Contended || other.Contended, v.Setup+other.Setup
 	for _, guard := range other.Guards {
 		v.guardBy(guard)
@@ -55,6 +61,9 @@ func (v *Verdict) Add(other Verdict) {
 }
 
 func (v *Verdict) lower(p Protection, why string) {
+	if p == Unknown && !slices.Contains(v.Doubts, why) {
+		v.Doubts = append(v.Doubts, why)
+	}
 	if p > v.worst {
 		v.worst, v.Why = p, why
 	}
@@ -67,7 +76,8 @@ func (v *Verdict) guardBy(guard string) {
 }
 
 // widenVerdicts withdraws the proofs that a change elsewhere could undo: one whose
-// row is unknown, or that names the rows of the same table in another way.
+// row is unknown, or that names the rows of the same table in another way. A new
+// row that no span names may meet any predicate.
 func widenVerdicts(h *history.History, verdicts []Verdict) {
 	type table struct {
 		scope history.Scope
@@ -75,9 +85,11 @@ func widenVerdicts(h *history.History, verdicts []Verdict) {
 	}
 	// changedBy is a pattern under which a table is changed, or "" for several.
 	changedBy, unchecked, plain := map[table]string{}, map[table]bool{}, map[table]bool{}
+	grew := map[table]bool{}
 	for _, r := range h.Resources {
 		at := table{r.Scope, r.Table}
 		if r.Unknown {
+			grew[at] = grew[at] || slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return o.Is(history.Inserts) })
 			unchecked[at] = unchecked[at] || slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return o.Op.Changes() && !o.Is(history.Inserts) })
 		} else if v := &verdicts[r.Index]; r.Table != "" && v.Protection() > ReadOnly {
 			if pattern, seen := changedBy[at]; seen && pattern != r.Pattern {
@@ -99,6 +111,8 @@ func widenVerdicts(h *history.History, verdicts []Verdict) {
 			v.lower(Unknown, "a statement that may change anything in its store is not understood")
 		case changed && pattern != r.Pattern && (plain[at] || v.worst == ReadOnly):
 			v.lower(Unknown, "its table is also changed by other columns, and those rows may be the same")
+		case grew[at] && r.Table != "" && strings.Contains(strings.TrimPrefix(r.Pattern, r.Table), "="):
+			v.lower(Unknown, "its table gained rows that the spans do not name, and those may be among these")
 		}
 	}
 }
