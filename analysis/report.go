@@ -18,6 +18,7 @@ type Report struct {
 	Accepted []Finding `json:"accepted"`
 	// Exposures are the code that can race, the most pressing first. Those that a rule accepts come last.
 	Exposures []Exposure `json:"exposures"`
+	Gaps      Gaps       `json:"gaps"`
 	// NearMisses counts the latent findings that are not listed, and Benign those that do no harm.
 	Benign     int       `json:"benign"`
 	NearMisses int       `json:"near_misses"`
@@ -60,7 +61,7 @@ func (r *Run) Report(filter Filter) (Report, error) {
 		}
 	}
 	parallel.Do(func() {
-		report.Exposures = r.exposures(s.view)
+		report.Exposures, report.Gaps = r.exposures(s.view), r.gaps(s.view)
 		report.Findings, report.Accepted = r.findings(open), r.findings(accepted)
 		report.Coverage, report.Cuts = r.Coverage(), r.cuts().Candidates(r.seedsOf(open))
 	}, func() { // these only read the clocks, which rank has measured

@@ -43,16 +43,19 @@ func (r *Run) Resources(filter Filter) ([]Resource, error) {
 	return r.verdicts(v), nil
 }
 
-func (r *Run) verdicts(v *view) []Resource {
+// tally sums up the keys of one pattern.
+type tally struct {
+	Resource
+	verdict check.Verdict
+}
+
+// tallies has one for each pattern with a resource that is picked, the worst first.
+func (r *Run) tallies(v *view, picks func(*history.Resource) bool) []*tally {
 	r.groups(false)
-	type tally struct {
-		Resource
-		verdict check.Verdict
-	}
 	var tallies []*tally
 	byPattern := map[string]*tally{}
 	for _, resource := range r.history().Resources {
-		if !resource.IsData() || !v.showsPattern(resource) ||
+		if !resource.IsData() || !picks(resource) ||
 			!slices.ContainsFunc(resource.Operations, func(o *history.Operation) bool { return v.showsEvent(o.Start) }) {
 			continue
 		}
@@ -68,6 +71,11 @@ func (r *Run) verdicts(v *view) []Resource {
 	slices.SortFunc(tallies, func(a, b *tally) int {
 		return cmp.Or(cmp.Compare(b.verdict.Protection(), a.verdict.Protection()), strings.Compare(a.Pattern, b.Pattern))
 	})
+	return tallies
+}
+
+func (r *Run) verdicts(v *view) []Resource {
+	tallies := r.tallies(v, v.showsPattern)
 	resources := make([]Resource, len(tallies))
 	for i, t := range tallies {
 		t.Verdict, t.Contended = t.verdict.Protection().String(), t.verdict.Contended

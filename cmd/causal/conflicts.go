@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/internal/view/text"
 )
 
@@ -33,7 +34,7 @@ func answerConflicts(q *query) error {
 	case q.format == formatCSV:
 		err = text.ConflictsCSV(q.out, conflicts)
 	case count == 0:
-		err = text.Nothing(q.out, "No conflicts.", coverage)
+		err = sayNoConflicts(q, coverage)
 	default:
 		err = text.Conflicts(q.out, conflicts)
 	}
@@ -42,4 +43,16 @@ func answerConflicts(q *query) error {
 	}
 	q.sayUnchecked(coverage)
 	return q.sayMore(uint64(count))
+}
+
+func sayNoConflicts(q *query, coverage analysis.Coverage) error {
+	gaps, err := q.run.Gaps(q.filter)
+	if err != nil {
+		return err
+	}
+	p := text.Printer{W: q.out, Err: text.Nothing(q.out, "No conflicts.", coverage)}
+	for _, line := range text.Gaps(gaps) {
+		p.Line("%s", line)
+	}
+	return p.Err
 }

@@ -75,6 +75,7 @@ func (in *Incident) Preface() []string {
 	if in.sawAccess() {
 		lines = append(lines, text.Checked(in.Coverage))
 	}
+	lines = append(lines, text.Gaps(in.Gaps)...)
 	if filters := in.filters(); len(filters) > 0 {
 		lines = append(lines, "Narrowed to "+strings.Join(filters, "; ")+".")
 	}
@@ -107,7 +108,7 @@ func (in *Incident) verdict() string {
 	}
 	verdict := text.Tally(in.Report)
 	if in.Coverage.Unchecked > 0 {
-		verdict += fmt.Sprintf(" Could not check %s whose key is hidden.", words.Count(in.Coverage.Unchecked, "access"))
+		verdict += fmt.Sprintf(" Could not check %s.", words.Count(in.Coverage.Unchecked, "access"))
 	}
 	return verdict
 }

@@ -30,6 +30,7 @@ func (o Overview) Print(w io.Writer) error {
 	printCoverage(p, o.Coverage)
 	o.findings(p)
 	o.exposures(p)
+	printGaps(p, o.Gaps, o.Limit)
 	printUnchecked(p, o.Coverage)
 	o.clocks(p)
 	o.cuts(p)
@@ -117,7 +118,7 @@ func Tally(o analysis.Report) string {
 		parts = append(parts, words.Number(benign)+" benign")
 	}
 	text := "No race was found."
-	if o.Coverage.Unchecked > 0 {
+	if o.Coverage.Unchecked+len(o.Gaps.Doubts) > 0 || o.Gaps.Deadlocks != nil {
 		text = "No race was found in what could be checked."
 	}
 	if len(parts) > 0 {
