@@ -35,6 +35,24 @@ type Deadlocks struct {
 	Statement string `json:"statement,omitempty"`
 }
 
+// Remainder is what a check that passes must still tell: the parts of a Report that bear on races.
+type Remainder struct {
+	Findings, Accepted []Finding
+	Exposures          []Exposure
+	Coverage           Coverage
+	Gaps               Gaps
+}
+
+// Remainder costs less than Report, as it leaves out cuts and counts of events.
+func (r *Run) Remainder(filter Filter) (Remainder, error) {
+	s, err := r.selection(filter)
+	if err != nil {
+		return Remainder{}, err
+	}
+	accepted := slices.DeleteFunc(s.rank(), func(g ranked) bool { return g.accepted == nil })
+	return Remainder{r.findings(s.open()), r.findings(accepted), r.exposures(s.view), r.Coverage(), r.gaps(s.view)}, nil
+}
+
 // Gaps says what the findings that pass a filter leave open.
 func (r *Run) Gaps(filter Filter) (Gaps, error) {
 	v, err := r.compile(filter)

@@ -104,16 +104,23 @@ func (c *checkFlags) apply(run *analysis.Run, filter analysis.Filter, notes io.W
 	if len(failures) > 0 {
 		return failedCheck(strings.Join(failures, "\n"))
 	}
-	if c.failOn == "" || c.allowUnchecked {
+	if c.failOn == "" {
 		return nil
 	}
-	return c.checkSight(run, filter)
+	return c.checkSight(run, filter, notes)
 }
 
-// checkSight returns a blindCheck if finding nothing proves nothing.
-func (c *checkFlags) checkSight(run *analysis.Run, filter analysis.Filter) error {
+// checkSight returns a blindCheck if finding nothing proves nothing, and otherwise says what the pass means.
+func (c *checkFlags) checkSight(run *analysis.Run, filter analysis.Filter, notes io.Writer) error {
 	reasons, err := run.Unseen(filter, c.known)
-	if err != nil || len(reasons) == 0 {
+	if err != nil {
+		return err
+	}
+	if len(reasons) == 0 || c.allowUnchecked {
+		pass := text.Pass{FailOn: c.failOn, Known: c.known, Allowed: reasons}
+		if pass.Remainder, err = run.Remainder(filter); err == nil {
+			_ = pass.Print(notes) // a note that cannot be written changes no status
+		}
 		return err
 	}
 	lines := []string{fmt.Sprintf("--fail-on %s found nothing, but could not see: %s", c.failOn, strings.Join(reasons, "; "))}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/causal/causal/analysis"
@@ -70,6 +69,16 @@ var reasons = []struct{ reason, words string }{
 	{analysis.NotUnderstood, "are not understood"},
 }
 
+// hiddenBy lists and counts the accesses that are unchecked for one reason.
+func hiddenBy(c analysis.Coverage, reason string) (hidden []analysis.HiddenKeys, count int) {
+	for _, h := range c.Hidden {
+		if h.Reason == reason {
+			hidden, count = append(hidden, h), count+h.Count
+		}
+	}
+	return hidden, count
+}
+
 // printUnchecked says what share could be checked, why not the rest, and what to do about it.
 func printUnchecked(p *Printer, c analysis.Coverage) {
 	if c.Unchecked+len(c.Switches) > 0 {
@@ -80,10 +89,10 @@ func printUnchecked(p *Printer, c analysis.Coverage) {
 		p.Line("Could check %d%% of %s. Of the other %s:", 100*c.Checked/all, words.Count(all, "access"), words.Number(c.Unchecked))
 	}
 	for _, r := range reasons {
-		hidden := slices.DeleteFunc(slices.Clone(c.Hidden), func(h analysis.HiddenKeys) bool { return h.Reason != r.reason })
-		count, places := 0, make([]string, len(hidden))
+		hidden, count := hiddenBy(c, r.reason)
+		places := make([]string, len(hidden))
 		for i, h := range hidden {
-			count, places[i] = count+h.Count, fmt.Sprintf("%s in %s", words.Number(h.Count), cmp.Or(h.Table, h.System))
+			places[i] = fmt.Sprintf("%s in %s", words.Number(h.Count), cmp.Or(h.Table, h.System))
 		}
 		if count > 0 {
 			p.Line("  %s %s: %s", words.Number(count), r.words, words.Few(places, 3))
