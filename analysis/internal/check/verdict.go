@@ -52,7 +52,7 @@ func (v *Verdict) Protection() Protection {
 func (v *Verdict) Add(other Verdict) {
 	v.lower(other.worst, other.Why)
 	for _, doubt := range other.Doubts {
-		v.lower(Unknown, doubt)
+		v.note(doubt)
 	}
 	v.Contended, v.Setup = v.Contended || other.Contended, v.Setup+other.Setup
 	for _, guard := range other.Guards {
@@ -61,11 +61,24 @@ func (v *Verdict) Add(other Verdict) {
 }
 
 func (v *Verdict) lower(p Protection, why string) {
-	if p == Unknown && !slices.Contains(v.Doubts, why) {
-		v.Doubts = append(v.Doubts, why)
+	if p == Unknown {
+		v.note(why)
 	}
 	if p > v.worst {
 		v.worst, v.Why = p, why
+	}
+}
+
+func (v *Verdict) note(doubt string) {
+	if !slices.Contains(v.Doubts, doubt) {
+		v.Doubts = append(v.Doubts, doubt)
+	}
+}
+
+// withdraw takes back a proof. Where there was none, it only notes the doubt.
+func (v *Verdict) withdraw(why string) {
+	if v.note(why); v.Protection() != Unguarded {
+		v.lower(Unknown, why)
 	}
 }
 
@@ -104,15 +117,15 @@ func widenVerdicts(h *history.History, verdicts []Verdict) {
 		at, v := table{r.Scope, r.Table}, &verdicts[r.Index]
 		pattern, changed := changedBy[at]
 		switch {
-		case v.worst == NotData || v.Protection() == Unguarded:
+		case v.worst == NotData:
 		case unchecked[at]:
-			v.lower(Unknown, "the rows or keys of some changes are not recorded")
+			v.withdraw("the rows or keys of some changes are not recorded")
 		case unchecked[table{scope: r.Scope}]:
-			v.lower(Unknown, "a statement that may change anything in its store is not understood")
+			v.withdraw("a statement that may change anything in its store is not understood")
 		case changed && pattern != r.Pattern && (plain[at] || v.worst == ReadOnly):
-			v.lower(Unknown, "its table is also changed by other columns, and those rows may be the same")
+			v.withdraw("its table is also changed by other columns, and those rows may be the same")
 		case grew[at] && r.Table != "" && strings.Contains(strings.TrimPrefix(r.Pattern, r.Table), "="):
-			v.lower(Unknown, "its table gained rows that the spans do not name, and those may be among these")
+			v.withdraw("its table gained rows that the spans do not name, and those may be among these")
 		}
 	}
 }

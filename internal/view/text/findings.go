@@ -38,8 +38,8 @@ func Reach(f analysis.Finding) string {
 	}
 	if f.CertainKeys < f.Keys.Affected || f.CertainRequests < f.Requests.Affected {
 		lesser := slices.DeleteFunc(slices.Clone(certainties), func(c string) bool { return c == f.Certainty || f.ByCertainty[c] == 0 })
-		text += fmt.Sprintf(" (%s and %s with the conflicts that are only %s)",
-			words.Count(f.Keys.Affected, "key"), words.Count(f.Requests.Affected, party), strings.Join(lesser, " or "))
+		text += fmt.Sprintf(" (counting conflicts that are only %s, %s and %s)",
+			strings.Join(lesser, " or "), words.Count(f.Keys.Affected, "key"), words.Count(f.Requests.Affected, party))
 	}
 	if f.First.Time == analysis.NoTime {
 		return text

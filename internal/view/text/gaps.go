@@ -27,7 +27,7 @@ func Gaps(g analysis.Gaps) (lines []string) {
 	return lines
 }
 
-func printGaps(p *Printer, g analysis.Gaps, limit int) {
+func printGaps(p *Printer, g analysis.Gaps) {
 	if d := g.Deadlocks; d != nil {
 		p.Line("")
 		p.Line("%s", Deadlocks(d))
@@ -37,6 +37,8 @@ func printGaps(p *Printer, g analysis.Gaps, limit int) {
 	if len(g.Doubts) > 0 {
 		p.Line("")
 		p.Line("Where a race could be missed (see causal resources):")
-		printFew(p, len(g.Doubts), limit, func(i int) string { return Doubt(g.Doubts[i]) })
+	}
+	for _, d := range g.Doubts {
+		p.Line("  %s", Doubt(d))
 	}
 }

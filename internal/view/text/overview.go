@@ -30,7 +30,7 @@ func (o Overview) Print(w io.Writer) error {
 	printCoverage(p, o.Coverage)
 	o.findings(p)
 	o.exposures(p)
-	printGaps(p, o.Gaps, o.Limit)
+	printGaps(p, o.Gaps)
 	printUnchecked(p, o.Coverage)
 	o.clocks(p)
 	o.cuts(p)

@@ -26,7 +26,7 @@ func (c Pass) Print(w io.Writer) error {
 	if c.Known != nil {
 		noun = "new finding"
 	}
-	p.Line("--fail-on %s: passed; no %s is at least %s in what could be checked.", c.FailOn, noun, c.FailOn)
+	p.Line("--fail-on %s: passed; no %s is that certain in what could be checked.", c.FailOn, noun)
 	for _, line := range slices.Concat(c.found(), c.unseen(), Gaps(c.Gaps)) {
 		p.Line("  %s", line)
 	}
