@@ -24,7 +24,7 @@ const (
 )
 
 // Claim is something that a finding needs to be true. In its texts, {X} stands
-// for the party that it is about.
+// for the party that it is about, and {S} for that party's read or write.
 type Claim struct {
 	Topic Topic
 	Text  string
