@@ -53,6 +53,8 @@ type walk struct {
 	declared *declared.Declarations
 	// paths is nil unless they are resources.
 	paths *web.Paths
+	// callsStore is by span.
+	callsStore []bool
 	// spans are those of the process at hand that call a store.
 	spans []storeSpan
 }
@@ -66,7 +68,7 @@ type storeSpan struct {
 // Build makes the history of a graph.
 func Build(oracle order.Oracle, options Options) *history.History {
 	r := call.NewReader(history.NewBuilder(oracle), cmp.Or(options.Rules, &rules.File{}))
-	w := &walk{Reader: r, declared: declared.New(r)}
+	w := &walk{Reader: r, declared: declared.New(r), callsStore: findStoreCalls(r.Spans)}
 	for _, store := range stores {
 		w.adapters = append(w.adapters, store.make(r))
 	}
@@ -92,6 +94,16 @@ func Build(oracle order.Oracle, options Options) *history.History {
 	return r.Finish()
 }
 
+// findStoreCalls reads the records in the order of their memory, which is far quicker than by process.
+func findStoreCalls(spans []graph.Span) []bool {
+	calls := make([]bool, len(spans))
+	for i := range spans {
+		s := &spans[i]
+		calls[i] = s.Marks&graph.HasStore != 0 || s.Kind != event.Server && sql.IsControl(s.Record.Name)
+	}
+	return calls
+}
+
 func (w *walk) visit(id graph.ID) {
 	e := &w.Events[id]
 	if e.Marks&graph.HasOp != 0 && w.declared.Annotated(id) || e.Type != graph.SpanStart {
@@ -103,9 +115,9 @@ func (w *walk) visit(id graph.ID) {
 	if e.Marks&graph.HasGraphQL != 0 {
 		w.NoteQuery(e.Span)
 	}
-	switch s := &w.Spans[e.Span]; {
+	switch {
 	case w.declared.ByRule(e.Span):
-	case e.Marks&graph.HasStore != 0, s.Kind != event.Server && sql.IsControl(s.Record.Name):
+	case w.callsStore[e.Span]:
 		w.spans = append(w.spans, storeSpan{e.Span, w.Spans[w.RequestOf(e.Span).Span].Start})
 	case w.paths != nil:
 		w.paths.Visit(e.Span)

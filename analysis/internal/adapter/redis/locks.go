@@ -90,7 +90,7 @@ func (s *session) inferLocks() {
 				s.acquire(attempt.Operation, leaseOf(attempt.command)).Presumed = !opaque
 			}
 			s.Release(t.Operation)
-		case opaque && cmd.Role == command.Opaque && leaseOf(cmd) > 0, cmd.Options == command.Omitted && cmd.Name == "SET" && !s.read[t.Key]:
+		case opaque && cmd.Role == command.Opaque && leaseOf(cmd) > 0, cmd.Options == command.Omitted && cmd.Name == "SET" && !s.read.has(t.Key):
 			if attempts == nil {
 				attempts = map[owner]touch{}
 			}

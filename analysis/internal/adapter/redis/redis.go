@@ -19,6 +19,9 @@ type adapter struct {
 	watched, bare []*history.Operation
 	// sources are the scripts that were sent in full, by name.
 	sources map[string]command.Command
+	// commands and touches are those of the request at hand. The next reuses their memory.
+	commands []command.Command
+	touches  []touch
 }
 
 // New returns the adapter.
@@ -31,12 +34,30 @@ type session struct {
 	*adapter
 	transaction
 	database string
-	touches  []touch
 	// read holds the keys that it has read, and spaced those of them with a space.
-	read   map[string]bool
+	read   keySet
 	spaced []string
 	// missingScript is the script that the server last did not have.
 	missingScript string
+}
+
+// keySet is a list until it is asked, which in most requests it never is.
+type keySet struct {
+	added   []string
+	indexed map[string]bool
+}
+
+func (k *keySet) add(key string) { k.added = append(k.added, key) }
+
+func (k *keySet) has(key string) bool {
+	if k.indexed == nil {
+		k.indexed = map[string]bool{}
+	}
+	for _, added := range k.added {
+		k.indexed[added] = true
+	}
+	k.added = k.added[:0]
+	return k.indexed[key]
 }
 
 // touch is an operation and the command that made it.
@@ -50,21 +71,22 @@ var connecting = regexp.MustCompile(`(?i)\b(dial|connect|create)$`)
 
 var styles = [...]command.Style{call.Wire: command.Wire, call.KeyOnly: command.KeyOnly, call.Method: command.PHP}
 
-func parse(c *call.Call) []command.Command {
+func appendCommands(commands []command.Command, c *call.Call) []command.Command {
 	style := styles[c.Library.Arguments]
 	if c.Text == "" && connecting.MatchString(c.Record.Name) {
-		return nil
+		return commands
 	}
 	// A span that is named after its first command has no other, so further lines belong to a value.
 	if first, _, _ := strings.Cut(c.Text, " "); strings.Contains(c.Text, "\n") && strings.EqualFold(first, c.Record.Name) &&
 		c.Record.Attrs.Text("db.operation.batch.size", "db.redis.pipeline_length", "db.redis.num_cmd") == "" {
-		return []command.Command{command.ParseOne(c.Text, style)}
+		return append(commands, command.ParseOne(c.Text, style))
 	}
-	return command.Parse(cmp.Or(c.Text, c.Operation(), c.Record.Name), style)
+	return command.Append(commands, cmp.Or(c.Text, c.Operation(), c.Record.Name), style)
 }
 
 // Read implements call.Adapter.
 func (a *adapter) Read(calls []*call.Call) {
+	a.commands, a.touches = a.commands[:0], a.touches[:0]
 	s := session{adapter: a}
 	for c := range a.InTurn(calls, rank) {
 		s.call(c)
@@ -76,7 +98,7 @@ func (a *adapter) Read(calls []*call.Call) {
 
 // rank orders calls with one start as a guarded change is written.
 func rank(c *call.Call, _ []*call.Call) int {
-	commands := parse(c)
+	commands := appendCommands(nil, c)
 	if len(commands) == 0 {
 		return 0
 	}
@@ -96,7 +118,9 @@ func rank(c *call.Call, _ []*call.Call) int {
 }
 
 func (s *session) call(c *call.Call) {
-	commands := parse(c)
+	earlier := len(s.commands)
+	s.commands = appendCommands(s.commands, c)
+	commands := s.commands[earlier:]
 	if len(commands) == 0 {
 		return
 	}
@@ -239,6 +263,9 @@ func (s *session) mendSpacedKey(o *history.Operation, cmd *command.Command, name
 
 // inferKeys pairs a read with the write after it, where a library hides the key of only one of them.
 func (s *session) inferKeys() {
+	if !slices.ContainsFunc(s.touches, func(t touch) bool { return t.Key == "" }) {
+		return
+	}
 	data := slices.DeleteFunc(slices.Clone(s.touches), func(t touch) bool { return t.Op != history.Read && t.Op != history.Write || t.command.Family == "" })
 	for i := 1; i < len(data); i++ {
 		read, write := data[i-1], data[i]

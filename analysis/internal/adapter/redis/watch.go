@@ -63,10 +63,7 @@ func (s *session) enter(c *call.Call, o *history.Operation) {
 	case s.queueing:
 		s.queued = append(s.queued, o)
 	case o.Op == history.Read:
-		if s.read == nil {
-			s.read = map[string]bool{}
-		}
-		if s.read[o.Key] = true; watched {
+		if s.read.add(o.Key); watched {
 			s.watching[o.Key], s.reads = true, append(s.reads, o)
 		}
 	case watched && o.Op == history.Write && c.Library.Transactions == call.Unknown:
@@ -82,7 +79,7 @@ func (s *session) exec(c *call.Call, outcome history.Outcome) {
 		readSince, watched := s.watching[o.Key]
 		switch {
 		case !o.Op.Changes():
-		case (watched || s.blind) && (readSince || !s.read[o.Key]):
+		case (watched || s.blind) && (readSince || !s.read.has(o.Key)):
 			o.Op, o.Flags = history.CAS, o.Flags|history.Watched
 			s.watched = append(s.watched, o)
 			s.weighAbort(c, o)

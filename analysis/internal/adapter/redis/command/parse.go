@@ -2,11 +2,10 @@ package command
 
 import "strings"
 
-// Parse returns the commands of a statement in order. A pipeline has one
+// Append adds the commands of a statement in order. A pipeline has one
 // command on each line or, from Java, between semicolons. Only the Wire style
 // has pipelines.
-func Parse(statement string, style Style) []Command {
-	var commands []Command
+func Append(commands []Command, statement string, style Style) []Command {
 	for rest := strings.TrimLeft(statement, space); rest != ""; rest = strings.TrimLeft(rest, space) {
 		text := rest
 		if rest = ""; style == Wire {

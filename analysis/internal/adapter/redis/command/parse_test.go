@@ -248,8 +248,8 @@ func TestParse(t *testing.T) {
 	for group, table := range cases {
 		t.Run(group, func(t *testing.T) {
 			for _, c := range table {
-				if got := describe(Parse(c[0], Wire)); got != c[1] {
-					t.Errorf("Parse(%q)\n got %s\nwant %s", c[0], got, c[1])
+				if got := describe(Append(nil, c[0], Wire)); got != c[1] {
+					t.Errorf("Append(nil, %q)\n got %s\nwant %s", c[0], got, c[1])
 				}
 			}
 		})
@@ -294,7 +294,7 @@ func TestMaskedArgumentsNameNothing(t *testing.T) {
 	for name, s := range specs {
 		for n := range 7 {
 			text := name + strings.Repeat(" ?", n)
-			keys := Parse(text, Wire)[0].Keys
+			keys := Append(nil, text, Wire)[0].Keys
 			if (len(keys) == 0) != (s.layout == noKeys) {
 				t.Errorf("%q has %d keys", text, len(keys))
 			}
@@ -323,7 +323,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, n uint8) {
 		style := Style(n % 3)
-		for _, c := range append(Parse(text, style), ParseOne(text, style)) {
+		for _, c := range append(Append(nil, text, style), ParseOne(text, style)) {
 			if c.Expiry < UnknownExpiry || c.IfAbsent && c.Effect != CAS {
 				t.Errorf("impossible command %+v", c)
 			}
@@ -343,7 +343,7 @@ func BenchmarkParse(b *testing.B) {
 	const text = "set lock:stock:17 9f3a6c0b px 40 nx"
 	b.Run("parse", func(b *testing.B) {
 		for b.Loop() {
-			Parse(text, Wire)
+			Append(nil, text, Wire)
 		}
 	})
 	b.Run("baseline strings.Fields", func(b *testing.B) {

@@ -21,7 +21,7 @@ func TestPlacesCoverEveryKey(t *testing.T) {
 			if p.Most > 0 {
 				covered = covered[:min(p.Most, len(covered))]
 			}
-			for _, key := range Parse(name+" "+text, Wire)[0].Keys {
+			for _, key := range Append(nil, name+" "+text, Wire)[0].Keys {
 				if key.Name == "" || key.Effect == Watch {
 					continue
 				}

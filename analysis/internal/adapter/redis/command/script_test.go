@@ -76,7 +76,7 @@ func TestRoles(t *testing.T) {
 		if !strings.HasSuffix(want, "]") {
 			want += " [k] [j]"
 		}
-		if got := describe(Parse("eval "+expand.Replace(s.source)+" 2 k j 10 20 30", Wire)); got != want {
+		if got := describe(Append(nil, "eval "+expand.Replace(s.source)+" 2 k j 10 20 30", Wire)); got != want {
 			t.Errorf("%s\n got %s\nwant %s", s.name, got, want)
 		}
 	}
@@ -84,7 +84,7 @@ func TestRoles(t *testing.T) {
 
 func TestScriptThatOnlyReads(t *testing.T) {
 	const text = `eval return {redis.call('get', KEYS[1]), redis.call('ttl', KEYS[2])} 2 k j`
-	if got := describe(Parse(text, Wire)); got != "EVAL read [k] [j]" {
+	if got := describe(Append(nil, text, Wire)); got != "EVAL read [k] [j]" {
 		t.Error(got)
 	}
 }
@@ -121,7 +121,7 @@ func TestScriptNames(t *testing.T) {
 
 func TestWithSourceOf(t *testing.T) {
 	const source = "\n  return redis.call('set', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])\n  "
-	eval, load := Parse("eval "+source+" 1 a t 5", Wire)[0], Parse("script load "+source, Wire)[0]
+	eval, load := Append(nil, "eval "+source+" 1 a t 5", Wire)[0], Append(nil, "script load "+source, Wire)[0]
 	for _, shown := range []Command{eval, load} {
 		same := ParseOne("evalsha "+eval.Script+" 1 b u 70", Wire).WithSourceOf(shown)
 		other := ParseOne("evalsha 0b9f 1 b u 70", Wire).WithSourceOf(shown)

@@ -36,8 +36,8 @@ var styled = map[Style][][2]string{
 func TestStyles(t *testing.T) {
 	for style, table := range styled {
 		for _, c := range table {
-			if got := describe(Parse(c[0], style)); got != c[1] {
-				t.Errorf("Parse(%q, %d)\n got %s\nwant %s", c[0], style, got, c[1])
+			if got := describe(Append(nil, c[0], style)); got != c[1] {
+				t.Errorf("Append(nil, %q, %d)\n got %s\nwant %s", c[0], style, got, c[1])
 			}
 		}
 	}
