@@ -57,11 +57,10 @@ func Build(set *event.Set, options Options) *Graph {
 	b.shapeTree()
 	b.addEvents(logs)
 	b.readClocks()
-	b.sortProcesses()
 
 	b.firstEdge = filled[int32](len(b.Events), None)
 	b.edges = make([]listedEdge, 0, 2*len(b.Events))
-	b.linkFamilies()
+	parallel.Do(b.sortProcesses, b.linkFamilies)
 	var calls calls
 	var sent senders[Address]
 	// The second task adds no edge, and the first no warning.

@@ -192,38 +192,46 @@ func (b *builder) sortProcesses() {
 	for i := range b.Events {
 		b.Processes[b.Events[i].Process].Count++
 	}
-	keys, next := make([]key, len(b.Events)), make([]ID, len(b.Processes))
-	first := ID(0)
-	for i := range b.Processes {
-		b.Processes[i].First, next[i] = first, first
-		first += ID(b.Processes[i].Count)
-	}
-	for i := range b.Events {
-		k := key{time: b.sortTime[i], id: ID(i)}
-		switch b.Events[i].Type {
-		case SpanEnd:
-			k.tie = int32(len(b.Events) - i)
-		case SpanStart:
-			k.tie = int32(len(b.Events) + 1)
-		}
-		keys[next[b.Events[i].Process]] = k
-		next[b.Events[i].Process]++
-	}
 	all := make([]ID, len(b.Events))
 	b.slots = make([][]ID, len(b.Processes))
-	parallel.For(len(b.Processes), 1, func(i, _ int) {
-		first := b.Processes[i].First
-		own := keys[first:next[i]]
-		slices.SortFunc(own, func(x, y key) int {
-			if x.time != y.time {
-				return cmp.Compare(x.time, y.time)
+	first := ID(0)
+	for i := range b.Processes {
+		p := &b.Processes[i]
+		p.First, b.slots[i] = first, all[first:first]
+		first += ID(p.Count)
+	}
+	for i := range b.Events {
+		own := &b.slots[b.Events[i].Process]
+		*own = append(*own, ID(i))
+	}
+	parallel.Ranges(len(b.Processes), 1, func() func(first, end int) {
+		var keys []key
+		return func(i, _ int) {
+			keys = slices.Grow(keys[:0], len(b.slots[i]))
+			for _, id := range b.slots[i] {
+				keys = append(keys, key{b.sortTime[id], b.tie(id), id})
 			}
-			return cmp.Or(cmp.Compare(x.tie, y.tie), cmp.Compare(x.id, y.id))
-		})
-		b.slots[i] = all[first:next[i]]
-		for j, k := range own {
-			b.slots[i][j] = k.id
+			slices.SortFunc(keys, func(x, y key) int {
+				if x.time != y.time {
+					return cmp.Compare(x.time, y.time)
+				}
+				return cmp.Or(cmp.Compare(x.tie, y.tie), cmp.Compare(x.id, y.id))
+			})
+			for j, k := range keys {
+				b.slots[i][j] = k.id
+			}
+			b.clocks.sortByCounter(b.slots[i])
 		}
-		b.clocks.sortByCounter(b.slots[i])
 	})
+}
+
+// tie ranks the events that a process has at one time.
+func (b *builder) tie(id ID) int32 {
+	switch b.Events[id].Type {
+	case SpanEnd:
+		return int32(len(b.Events)) - int32(id)
+	case SpanStart:
+		return int32(len(b.Events) + 1)
+	}
+	return 0
 }

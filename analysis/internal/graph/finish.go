@@ -10,23 +10,27 @@ import (
 // finish renumbers the events by process and position, and packs the edges.
 func (b *builder) finish(order []ID) {
 	final := b.renumber(order)
-	parallel.Do(func() {
+	parallel.Do(func() { b.listCrossings(final) }, func() {
+		b.renumberRecords(final)
+		b.listLoopbacks(final)
+	})
+	parallel.Do(func() { b.moveEvents(final) }, func() { // the second task reads no event
 		b.packEdges(final)
 		b.findIslands(final)
-	}, func() {
-		b.renumberRecords(final)
-		b.listCrossings(final)
-		b.listLoopbacks(final)
-		b.moveEvents(final)
 	})
+}
+
+func (b *builder) firstEvents() []ID {
+	firsts := make([]ID, len(b.Processes))
+	for i := range firsts {
+		firsts[i] = b.Processes[i].First
+	}
+	return firsts
 }
 
 // renumber returns each node's final ID, and sets Order and rank.
 func (b *builder) renumber(order []ID) []ID {
-	final, next := make([]ID, len(b.firstEdge)), make([]ID, len(b.Processes))
-	for i := range next {
-		next[i] = b.Processes[i].First
-	}
+	final, next := make([]ID, len(b.firstEdge)), b.firstEvents()
 	for node := len(b.Events); node < len(final); node++ {
 		final[node] = ID(node)
 	}
@@ -126,12 +130,25 @@ func (b *builder) listLoopbacks(final []ID) {
 	b.Loopbacks = slices.CompactFunc(b.Loopbacks, func(x, y Edge) bool { return x.From == y.From && x.To == y.To })
 }
 
+// moveEvents works in place. It groups the events by process first, so that
+// the moves to their final places stay in the cache.
 func (b *builder) moveEvents(final []ID) {
-	events := make([]Event, len(b.Events))
-	for node := range b.Events {
-		events[final[node]] = b.Events[node]
+	events, next := b.Events, b.firstEvents()
+	for node := range events {
+		events[node].Lamport = int32(final[node]) // until it is stamped
 	}
-	b.Events = events
+	for i, p := range b.Processes {
+		for next[i] < p.First+ID(p.Count) {
+			from, to := next[i], &next[events[next[i]].Process]
+			events[from], events[*to] = events[*to], events[from]
+			*to++
+		}
+	}
+	for id := range events {
+		for to := events[id].Lamport; int(to) != id; to = events[id].Lamport {
+			events[id], events[to] = events[to], events[id]
+		}
+	}
 	b.stampLamport()
 }
 

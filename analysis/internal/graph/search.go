@@ -7,10 +7,9 @@ import "slices"
 type Searcher struct {
 	g *Graph
 
-	// A node is visited in the current search when its mark equals round.
-	marks []uint32
-	round uint32
-	steps []step
+	// visited marks the nodes of steps during a search of enforced edges.
+	visited []bool
+	steps   []step
 
 	// reached is, for each process, its last event known to precede the target.
 	reached []ID
@@ -94,20 +93,25 @@ func (s *Searcher) searchEnforced(a, b ID) int32 {
 	if g.island[a] != g.island[b] || g.rank[a] >= g.rank[b] || floor >= g.Events[b].Lamport {
 		return None
 	}
-	if s.round++; s.marks == nil || s.round == 0 {
-		s.marks, s.round = make([]uint32, len(g.rank)), 1
+	if s.visited == nil {
+		s.visited = make([]bool, len(g.rank))
 	}
+	defer func() {
+		for _, taken := range s.steps {
+			s.visited[taken.From] = false
+		}
+	}()
 	s.steps = append(s.steps[:0], step{Edge{From: b}, None})
 	for at := 0; at < len(s.steps); at++ {
 		node := s.steps[at].From
 		for _, c := range g.causesOf(node) {
-			if !c.reason.Enforced() || g.rank[c.from] < g.rank[a] || s.marks[c.from] == s.round {
+			if !c.reason.Enforced() || g.rank[c.from] < g.rank[a] || s.visited[c.from] {
 				continue
 			}
-			s.marks[c.from] = s.round
 			if !g.isJunction(c.from) && g.Events[c.from].Lamport < floor {
 				continue
 			}
+			s.visited[c.from] = true
 			s.steps = append(s.steps, step{Edge{c.from, node, c.reason}, int32(at)})
 			if c.from == a {
 				return int32(len(s.steps) - 1)
