@@ -9,12 +9,12 @@ func add(a, b int64) int64 {
 		return NoMax
 	case a == NoMin || b == NoMin:
 		return NoMin
-	case b > 0 && sum < a:
-		return NoMax
-	case b < 0 && sum > a:
-		return NoMin
-	default:
+	case (a^sum)&(b^sum) >= 0: // an overflow gives the sum another sign than both
 		return sum
+	case b > 0:
+		return NoMax
+	default:
+		return NoMin
 	}
 }
 

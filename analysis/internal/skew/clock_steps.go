@@ -55,6 +55,7 @@ func (c *Clocks) separateSteps(channels []*channel) {
 	}
 	c.warnOfSteps(steps, first)
 	c.warnOfReplicas()
+	c.net.merged = nil
 	for _, l := range c.net.links {
 		l.facts = nil
 	}

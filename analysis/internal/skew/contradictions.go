@@ -14,6 +14,12 @@ type hop struct {
 	fact
 }
 
+// timed is a hop at its time on one of its two clocks.
+type timed struct {
+	time int64
+	hop
+}
+
 // contradiction is a closed chain by which a clock would be behind itself. One
 // of its clocks stepped between the fact that reaches it and the one that leaves.
 type contradiction struct {
@@ -37,17 +43,14 @@ func (n *network) pairContradictions(out *link, tolerance int64) (found []contra
 	if back == nil || out.number > back.number || negate(add(out.tightest, back.tightest)) <= tolerance {
 		return nil
 	}
-	type timed struct {
-		time int64
-		hop
-	}
-	merged := make([]timed, 0, len(out.facts)+len(back.facts))
+	merged := n.merged[:0]
 	for _, f := range out.facts {
 		merged = append(merged, timed{f.sent, hop{out, f}})
 	}
 	for _, f := range back.facts {
 		merged = append(merged, timed{f.received, hop{back, f}})
 	}
+	n.merged = merged
 	slices.SortStableFunc(merged, func(x, y timed) int { return cmp.Compare(x.time, y.time) })
 	best := [2]int{graph.None, graph.None} // the tightest so far, out and back
 	for i, next := range merged {

@@ -93,7 +93,7 @@ type arrivingFact struct {
 
 func (in *inlet) gather(to graph.ProcessIndex, answers []graph.Edge) (channels []*channel) {
 	g := in.g
-	in.arrivals = in.arrivals[:0]
+	in.arrivals = slices.Grow(in.arrivals[:0], len(g.CrossingsInto(to))+len(answers))
 	note := func(edge graph.Edge) {
 		f, ok := in.factOf(edge.From, edge.To)
 		if !ok {
@@ -159,7 +159,7 @@ func isCertain(g *graph.Graph, edge graph.Edge) bool {
 // envelope keeps those of a sorted list of facts that are the tightest at some time.
 func envelope(facts []fact, drift rate) []fact {
 	covers := func(f, other fact) bool { return add(f.most, 2*drift.between(f.sent, other.sent)) <= other.most }
-	var kept []fact
+	kept := make([]fact, 0, 64) // most fit on the stack, and their copy has no room to spare
 	for _, f := range facts {
 		if len(kept) > 0 && covers(kept[len(kept)-1], f) {
 			continue
@@ -169,7 +169,7 @@ func envelope(facts []fact, drift rate) []fact {
 		}
 		kept = append(kept, f)
 	}
-	return kept
+	return append([]fact(nil), kept...)
 }
 
 // firstSent is the place of the first fact sent at or after a time.

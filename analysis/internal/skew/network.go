@@ -82,6 +82,8 @@ type network struct {
 	links     []*link
 	// tightFacts counts those in the links' envelopes.
 	tightFacts int
+	// merged is the memory of pairContradictions, until the search for steps is over.
+	merged []timed
 	routes
 }
 
