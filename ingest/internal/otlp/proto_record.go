@@ -22,7 +22,8 @@ type protoDecoder struct {
 	fault string
 }
 
-// A protoFields steps through a message.
+// A protoFields steps through a message. Declare it before its loop: as the
+// loop's own variable it is copied for each field, which slows decoding.
 type protoFields struct {
 	rest   []byte
 	tag    uint64
@@ -72,7 +73,8 @@ func (d *protoDecoder) setFault(fault string) {
 func (d *protoDecoder) resourceGroup(message []byte) {
 	start := d.Mark()
 	var resource *event.Resource
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case tagResource:
 			resource = d.resourceValue(f.bytes)
@@ -88,7 +90,8 @@ func (d *protoDecoder) resourceGroup(message []byte) {
 
 func (d *protoDecoder) resourceValue(message []byte) *event.Resource {
 	return d.Resource(message, func() (event.Attrs, bool) {
-		for f := (protoFields{rest: message}); d.next(&f); {
+		f := protoFields{rest: message}
+		for d.next(&f) {
 			if f.tag == 1*field+sized {
 				d.SubAttrs.AddBytes(d.keyValue(f.bytes, 0))
 			}
@@ -99,10 +102,12 @@ func (d *protoDecoder) resourceValue(message []byte) *event.Resource {
 
 func (d *protoDecoder) scopeGroup(message []byte) {
 	start, scope := d.Mark(), ""
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
-			for f := (protoFields{rest: f.bytes}); d.next(&f); {
+			f := protoFields{rest: f.bytes}
+			for d.next(&f) {
 				if f.tag == 1*field+sized {
 					scope = d.Name(f.bytes)
 				}
@@ -121,7 +126,8 @@ func (d *protoDecoder) scopeGroup(message []byte) {
 // they are, but their fields have different wire types.
 func (d *protoDecoder) record(message []byte) {
 	first, second := -1, -1 // the lengths of fields 1 and 2: a span's ids, or a metric's name and description
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 6*field + varint, 7*field + fixed64, 8*field + fixed64:
 			d.span(message)
@@ -156,7 +162,8 @@ func (d *protoDecoder) time(f *protoFields) int64 {
 
 func (d *protoDecoder) span(message []byte) {
 	span := event.Span{Start: event.NoTime, End: event.NoTime, Source: d.NextSource(0)}
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
 			span.Trace = event.TraceIDFromBytes(f.bytes)
@@ -186,7 +193,8 @@ func (d *protoDecoder) span(message []byte) {
 }
 
 func (d *protoDecoder) status(span *event.Span, message []byte) {
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 2*field + sized:
 			span.StatusMessage = d.Name(f.bytes)
@@ -198,7 +206,8 @@ func (d *protoDecoder) status(span *event.Span, message []byte) {
 
 func (d *protoDecoder) spanEvent(message []byte) event.SpanEvent {
 	e := event.SpanEvent{Time: event.NoTime}
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + fixed64:
 			e.Time = otel.Time(d.time(&f))
@@ -213,7 +222,8 @@ func (d *protoDecoder) spanEvent(message []byte) event.SpanEvent {
 }
 
 func (d *protoDecoder) link(message []byte) (link event.Link) {
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
 			link.Trace = event.TraceIDFromBytes(f.bytes)
@@ -229,7 +239,8 @@ func (d *protoDecoder) link(message []byte) (link event.Link) {
 
 func (d *protoDecoder) log(message []byte) {
 	log := logRecord{Log: event.Log{Source: d.NextSource(0)}}
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + fixed64:
 			log.time = d.time(&f)
@@ -255,8 +266,12 @@ func (d *protoDecoder) log(message []byte) {
 }
 
 func (d *protoDecoder) keyValue(message []byte, depth int) (key []byte, valueType event.Type, text []byte) {
+	if key, text, ok := shortString(message); ok {
+		return key, event.String, text
+	}
 	valueType, text = event.JSON, jsoncursor.NullText
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
 			key = f.bytes
@@ -267,10 +282,27 @@ func (d *protoDecoder) keyValue(message []byte, depth int) (key []byte, valueTyp
 	return key, valueType, text
 }
 
+// shortString reads the commonest KeyValue: a key and a string in either order, and nothing else.
+func shortString(message []byte) (key, text []byte, ok bool) {
+	if len(message) < 2 || len(message) >= 0x80 || int(message[1])+2 > len(message) {
+		return nil, nil, false
+	}
+	key, value := message[:2+message[1]], message[2+message[1]:]
+	if uint64(key[0]) != 1*field+sized {
+		key, value = value, key
+	}
+	whole := func(f []byte, tag uint64) bool { return len(f) >= 2 && uint64(f[0]) == tag && int(f[1]) == len(f)-2 }
+	if !whole(key, 1*field+sized) || !whole(value, 2*field+sized) || !whole(value[2:], 1*field+sized) {
+		return nil, nil, false
+	}
+	return key[2:], value[4:], true
+}
+
 // value reads an AnyValue. The text is valid until the next one is read.
 func (d *protoDecoder) value(message []byte, depth int) (valueType event.Type, text []byte) {
 	valueType, text = event.JSON, jsoncursor.NullText
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
 			valueType, text = event.String, f.bytes
@@ -302,7 +334,8 @@ func (d *protoDecoder) nested(message []byte, depth int, keyed bool) []byte {
 		return jsoncursor.NullText
 	}
 	list := newNestedList(keyed)
-	for f := (protoFields{rest: message}); d.next(&f); {
+	f := protoFields{rest: message}
+	for d.next(&f) {
 		switch {
 		case f.tag != 1*field+sized:
 		case keyed:
