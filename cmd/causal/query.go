@@ -112,11 +112,11 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		collectSooner()
 		return untilInterrupted(cmd.Context(), func() (err error) {
 			if q.run, err = analysis.New(set, options.Options); err != nil {
 				return err
 			}
+			collectSooner()
 			if q.filter, err = filters.resolve(q.run); err != nil {
 				return err
 			}
@@ -127,7 +127,8 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 }
 
 // collectSooner keeps the analysis's short-lived tables from doubling the
-// memory that the records take. GOGC overrides it.
+// memory that the records take. It follows the graph, which leaves little to
+// collect until it is built. GOGC overrides it.
 func collectSooner() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20)
