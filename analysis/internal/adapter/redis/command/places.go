@@ -1,7 +1,7 @@
 package command
 
 // Place says where a command's keys can be among its arguments, for a search
-// that cannot run Parse. It may cover words that are no keys, and misses none.
+// that cannot run this parser. It may cover words that are no keys, and misses none.
 type Place struct {
 	// Keys are every Step-th argument from First on, which counts from 0, up to
 	// Most of them, or all for 0.
@@ -56,7 +56,7 @@ func Places() map[string]Place {
 	return places
 }
 
-// Names lists every command that Parse knows, in upper case and in no order.
+// Names lists every command that ParseOne knows, in upper case and in no order.
 func Names() (names []string) {
 	for name := range specs {
 		names = append(names, name)
