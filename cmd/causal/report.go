@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,12 +65,8 @@ func (f *reportFlags) check(cmd *cobra.Command, inputs []string) error {
 	if _, err := os.Stat(filepath.Dir(f.output)); err != nil {
 		return fmt.Errorf("-o: %w", err)
 	}
-	if output, err := os.Stat(f.output); err == nil {
-		for _, name := range append([]string{cmd.Flag("db").Value.String()}, inputs...) {
-			if input, err := os.Stat(name); err == nil && os.SameFile(input, output) {
-				return fmt.Errorf("%s is an input, and the report would replace it", f.output)
-			}
-		}
+	if isInput(f.output, cmd, inputs) {
+		return fmt.Errorf("%s is an input, and the report would replace it", f.output)
 	}
 	return nil
 }
@@ -99,7 +96,10 @@ func (f *reportFlags) answer(q *query) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(f.output, file.Bytes(), 0o666); err != nil {
+	if err := writeFile(f.output, func(w io.Writer) error {
+		_, err := file.WriteTo(w)
+		return err
+	}); err != nil {
 		return err
 	}
 	p := text.Printer{W: q.notes}
