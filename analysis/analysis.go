@@ -49,7 +49,7 @@ type Options struct {
 	Latent bool
 	// Benign also lists those that do no harm.
 	Benign bool
-	// Redact hides stored values, state variables, statements and log messages.
+	// Redact shows only what is known to be structure, and a stand-in for every other text.
 	Redact bool
 }
 
@@ -67,9 +67,10 @@ type Run struct {
 	search    *graph.Searcher
 	reference graph.ProcessIndex
 
-	measured *skew.Clocks
-	races    races
-	cutIndex *answer.Index
+	measured  *skew.Clocks
+	races     races
+	redaction redaction
+	cutIndex  *answer.Index
 }
 
 // New builds the causal graph of a set, which must not change afterwards.

@@ -115,8 +115,8 @@ func (r *Run) listConflicts(groups []ranked) (int, iter.Seq[Conflict]) {
 
 func (r *Run) conflict(w *check.Witness, finding string) Conflict {
 	described := Conflict{
-		Kind: w.Kind.Name, Certainty: w.Certainty.String(), Resource: w.Resource.Name, Benign: w.Benign, Store: w.A().Main.Store.String(),
-		Finding: finding, Summary: w.Account.Tell(check.Telling{Witness: w, Graph: r.graph, Value: r.value}), Premises: r.premises(w),
+		Kind: w.Kind.Name, Certainty: w.Certainty.String(), Resource: w.Resource.Name, Benign: w.Benign, Store: r.storeOf(w.A().Main),
+		Finding: finding, Summary: w.Account.Tell(check.Telling{Witness: w, Graph: r.graph, Show: r.redactor().Value}), Premises: r.premises(w),
 	}
 	for _, p := range described.Premises {
 		if p.Why != "" && !slices.Contains(described.Caveats, p.Why) {
@@ -127,7 +127,7 @@ func (r *Run) conflict(w *check.Witness, finding string) Conflict {
 	for i := range w.Parties {
 		for _, o := range w.Parties[i].Steps() {
 			described.Accesses = append(described.Accesses, r.access(o, check.PartyName(i)))
-			for _, name := range []string{o.Resource.Name, o.Alias} {
+			for _, name := range []string{o.Resource.Name, r.redactor().Resource(o.Alias)} {
 				if name != "" && !slices.Contains(names, name) {
 					names = append(names, name)
 				}
@@ -144,7 +144,8 @@ func (r *Run) access(o *history.Operation, party string) Access {
 	e := r.event(o.Start)
 	described := Access{
 		Party: party, Event: e.ID, Op: o.Op.String(), Process: e.Process, TraceID: e.TraceID, SpanID: e.SpanID, Name: e.Name,
-		Request: r.requestName(o), Statement: r.statement(o), Table: o.Table, Fields: o.Names(), Command: o.Command, Value: r.value(o), At: e.At,
+		Request: r.redactor().Name(r.requestName(o)), Statement: r.statement(o), Table: o.Table, Fields: r.fields(o),
+		Command: r.redactor().Value(o.Command), Value: r.value(o), At: e.At,
 		Code: codeLocation(r.graph.Attrs(o.Start)), Source: e.Source,
 	}
 	if _, end := o.Expected(); o.End != graph.None {
@@ -156,17 +157,29 @@ func (r *Run) access(o *history.Operation, party string) Access {
 	return described
 }
 
-func (r *Run) value(o *history.Operation) string { return r.unlessRedacted(o.Value) }
+func (r *Run) value(o *history.Operation) string { return r.redactor().Value(o.Value) }
 
-func (r *Run) statement(o *history.Operation) string {
-	return r.unlessRedacted(cmp.Or(o.Statement, call.Statement(r.graph.Attrs(o.Start))))
+func (r *Run) storeOf(o *history.Operation) string { return r.redactor().Store(o.Store.String()) }
+
+func (r *Run) fields(o *history.Operation) []string {
+	names := o.Names()
+	for i, name := range names {
+		names[i] = r.redactor().Field(name)
+	}
+	return names
 }
 
-func (r *Run) unlessRedacted(text string) string {
-	if r.options.Redact && text != "" {
-		return redacted
+// statement is, when redacted, the verb and the resource.
+func (r *Run) statement(o *history.Operation) string {
+	text := cmp.Or(o.Statement, call.Statement(r.graph.Attrs(o.Start)))
+	if !r.options.Redact || text == "" {
+		return text
 	}
-	return text
+	verb, _, _ := strings.Cut(text, " ")
+	if r.redactor().Name(verb) != verb {
+		verb = o.Op.String()
+	}
+	return verb + " " + o.Resource.Name
 }
 
 // elapsed is the recorded time between two events of one process, or nil.

@@ -137,7 +137,7 @@ func (r *Run) cutHolds() (holds []cut.Hold) {
 		case until != graph.None && r.graph.Events[until].Process == r.graph.Events[hold.From].Process:
 			until = max(until, hold.From) // work may outlive its request
 		}
-		holds = append(holds, cut.Hold{Lock: hold.Lock().Name, Shared: hold.Shared, From: hold.From, To: until})
+		holds = append(holds, cut.Hold{Lock: r.recorded(hold.Lock().Name), Shared: hold.Shared, From: hold.From, To: until})
 	}
 	return holds
 }

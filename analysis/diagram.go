@@ -39,7 +39,7 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 		}
 	}
 	for _, hold := range states.Holds {
-		d.Holds = append(d.Holds, diagram.Hold{Lock: hold.Lock, Shared: hold.Shared, From: diagram.ID(hold.From), To: diagram.ID(hold.To)})
+		d.Holds = append(d.Holds, diagram.Hold{Lock: r.redactor().Resource(hold.Lock), Shared: hold.Shared, From: diagram.ID(hold.From), To: diagram.ID(hold.To)})
 	}
 	d.Edges, d.Accesses, d.Variables = r.diagramEdges(), r.diagramAccesses(), r.diagramVariables()
 	d.Arrange()
@@ -105,7 +105,7 @@ func (r *Run) diagramVariables() (variables []diagram.Variable) {
 // spell gives a variable's value as text, which a browser cannot round.
 func (r *Run) spell(value event.Value) string {
 	if r.options.Redact {
-		return redacted
+		return r.redactor().Value(value.Text)
 	}
 	decoded := cut.Decode(value)
 	if text, err := json.Marshal(decoded); err == nil && value.Type == event.JSON {

@@ -19,11 +19,8 @@ type Time = describe.Time
 // NoTime is a time that is not known.
 const NoTime = describe.NoTime
 
-// redacted stands for what Options.Redact hides.
-const redacted = describe.Redacted
-
 func (r *Run) describer() describe.Describer {
-	return describe.Describer{Graph: r.graph, Clocks: r.clocks, Redact: r.options.Redact}
+	return describe.Describer{Graph: r.graph, Clocks: r.clocks, Redactor: r.redactor()}
 }
 
 func (r *Run) event(id graph.ID) Event   { return r.describer().Event(id) }

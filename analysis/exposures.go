@@ -66,7 +66,7 @@ func (r *Run) ExplainExposure(name string, filter Filter) (ExposureExplanation, 
 	var all, matching []string
 	var found *check.Exposure
 	for _, e := range r.exposedCode(v) {
-		id := exposureID(e)
+		id := r.exposureID(e)
 		if all = append(all, id); namesID(name, id) {
 			matching, found = append(matching, id), e
 		}
@@ -110,15 +110,15 @@ func (r *Run) exposures(v *view) []Exposure {
 	return exposures
 }
 
-func exposureID(e *check.Exposure) string {
-	return stableID(ExposurePrefix, "%s %q", check.LostUpdate, e.Pattern)
+func (r *Run) exposureID(e *check.Exposure) string {
+	return stableID(ExposurePrefix, "%s %q", check.LostUpdate, r.recorded(e.Pattern))
 }
 
 func (r *Run) exposure(e *check.Exposure) Exposure {
 	const mostExamples = 3
 	operations, examples := r.operationsOf(e)
 	described := Exposure{
-		ID: exposureID(e), Kind: check.LostUpdate, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
+		ID: r.exposureID(e), Kind: check.LostUpdate, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
 		Table: examples[0].Write.Table, TraceID: r.event(examples[0].Write.Start).TraceID,
 	}
 	if rule := r.acceptance(described.ID, described.Kind, e.Pattern); rule != nil {
@@ -136,7 +136,7 @@ func (r *Run) exposure(e *check.Exposure) Exposure {
 func (r *Run) operationsOf(e *check.Exposure) (names []string, examples []check.Exposed) {
 	counts, first := map[string]int{}, map[string]check.Exposed{}
 	for _, write := range e.Writes {
-		name := cmp.Or(r.requestName(write.Write), r.graph.ProcessOf(write.Write.Start).Service)
+		name := cmp.Or(r.redactor().Name(r.requestName(write.Write)), r.graph.ProcessOf(write.Write.Start).Service)
 		if counts[name]++; counts[name] == 1 {
 			first[name] = write
 		}

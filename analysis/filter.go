@@ -95,7 +95,7 @@ func (v *view) checkPeriod() error {
 func (r *Run) checkResources(globs []string) error {
 	for _, glob := range globs {
 		one, _ := lookup.Globs(glob) // they compiled together
-		if slices.ContainsFunc(r.history().Resources, (&view{resources: one}).showsPattern) {
+		if slices.ContainsFunc(r.history().Resources, (&view{run: r, resources: one}).showsPattern) {
 			continue
 		}
 		var patterns []string
@@ -160,5 +160,5 @@ func (v *view) showsFamily(resource *history.Resource) bool {
 }
 
 func (v *view) showsResource(name string) bool {
-	return v.resources == nil || v.resources.MatchString(name)
+	return v.resources == nil || v.resources.MatchString(name) || v.resources.MatchString(v.run.recorded(name))
 }

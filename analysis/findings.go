@@ -92,7 +92,7 @@ func (r *Run) findings(groups []ranked) []Finding {
 func (r *Run) finding(g ranked, all *population) Finding {
 	f := Finding{
 		ID: g.id, Kind: g.kind.Name, Certainty: g.example.Certainty.String(), Count: len(g.conflicts), ByCertainty: map[string]int{},
-		Pattern: g.pattern, Operations: g.operations, Example: r.conflict(g.example, g.id), Facts: r.facts(g.example),
+		Pattern: g.pattern, Operations: r.shownOperations(g.example), Example: r.conflict(g.example, g.id), Facts: r.facts(g.example),
 	}
 	f.Partial, f.Benign = r.partial(), g.example.Benign
 	if g.accepted != nil {

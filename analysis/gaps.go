@@ -133,7 +133,7 @@ func (r *Run) deadlocks(v *view) *Deadlocks {
 		return cmp.Compare(r.clocks().Estimate(a.Start), r.clocks().Estimate(b.Start))
 	})
 	return &Deadlocks{
-		Count: len(victims), Example: r.event(first.Start), Statement: r.unlessRedacted(call.Statement(first.Record.Attrs)),
+		Count: len(victims), Example: r.event(first.Start), Statement: r.redactor().Name(call.Statement(first.Record.Attrs)),
 		Request: r.label(r.graph.Spans[first.Entry].Start),
 	}
 }

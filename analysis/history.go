@@ -54,7 +54,7 @@ func (r *Run) History(name string, filter Filter) (History, error) {
 			shown = append(shown, i)
 		}
 	}
-	return History{Resource: resource.Name, Store: accesses[0].Store.String(), Count: len(shown), Entries: func(yield func(HistoryEntry) bool) {
+	return History{Resource: resource.Name, Store: r.storeOf(accesses[0]), Count: len(shown), Entries: func(yield func(HistoryEntry) bool) {
 		for _, i := range shown {
 			entry := notes[i]
 			entry.Number, entry.Access = i+1, r.access(accesses[i], "")
@@ -70,10 +70,11 @@ func (r *Run) findResource(name string) (*history.Resource, error) {
 	var names, containing []string
 	var found *history.Resource
 	for _, resource := range r.history().Resources {
-		if resource.Name == name {
+		if resource.Name == name || r.recorded(resource.Name) == name {
 			return resource, nil
 		}
-		if names = append(names, resource.Name); strings.Contains(resource.Name, name) || resource.Pattern == name {
+		if names = append(names, resource.Name); strings.Contains(resource.Name, name) || strings.Contains(r.recorded(resource.Name), name) ||
+			resource.Pattern == name {
 			containing, found = append(containing, resource.Name), resource
 		}
 	}

@@ -77,6 +77,9 @@ func (r *Run) rules() *rules.File {
 func (r *Run) history() *history.History {
 	if r.races.history == nil {
 		r.races.history = adapter.Build(r.oracle(), adapter.Options{Rules: r.rules(), HTTP: r.options.HTTP})
+		if r.options.Redact {
+			r.redactHistory()
+		}
 	}
 	return r.races.history
 }
@@ -95,7 +98,7 @@ func (r *Run) groups(everything bool) []*group {
 	groups := map[groupKey]*group{}
 	groupOf := func(k groupKey) *group {
 		if groups[k] == nil {
-			groups[k] = &group{groupKey: k, id: stableID(k.kind.Name, "%s %q %q %t", k.kind.Name, k.pattern, k.operations, k.benign)}
+			groups[k] = &group{groupKey: k, id: stableID(k.kind.Name, "%s %q %q %t", k.kind.Name, r.recorded(k.pattern), k.operations, k.benign)}
 			r.races.groups = append(r.races.groups, groups[k])
 		}
 		return groups[k]
@@ -124,6 +127,9 @@ func stableID(prefix, format string, parts ...any) string {
 
 func (r *Run) acceptance(id, kind string, resources ...string) *rules.Accept {
 	accept := r.rules().Accept
+	for i, shown := range resources {
+		resources[i] = r.recorded(shown)
+	}
 	for i := range accept {
 		if rule := &accept[i]; rule.Finding.Match(id) && rule.Kind.Match(kind) && slices.ContainsFunc(resources, rule.Resource.Match) {
 			return rule
@@ -137,13 +143,27 @@ type operationKey struct {
 	service, request string
 }
 
+func (k operationKey) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s in %s %s", k.op, history.Generalize(k.service), history.Generalize(k.request)))
+}
+
+// shownOperations are those of a conflict's finding, as far as they may be shown.
+func (r *Run) shownOperations(w *check.Witness) (texts [2]string) {
+	for i, o := range []*history.Operation{w.A().Main, w.B().Main} {
+		k := operationKey{o.Op, r.graph.ProcessOf(o.Start).Service, ""}
+		texts[i] = strings.TrimSpace(k.String() + " " + r.redactor().General(r.requestName(o)))
+	}
+	slices.Sort(texts[:])
+	return texts
+}
+
 // operation says what an operation is and where in the code it is made, in words
 // that are the same in every dump: "write in inventory POST /reserve".
 func (r *Run) operation(o *history.Operation) string {
 	k := operationKey{o.Op, r.graph.ProcessOf(o.Start).Service, r.requestName(o)}
 	text, known := r.races.operations[k]
 	if !known {
-		text = strings.TrimSpace(fmt.Sprintf("%s in %s %s", k.op, history.Generalize(k.service), history.Generalize(k.request)))
+		text = k.String()
 		if r.races.operations == nil {
 			r.races.operations = map[operationKey]string{}
 		}

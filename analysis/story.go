@@ -130,8 +130,8 @@ func (r *Run) narrate(o *history.Operation) string {
 	}
 	text := verb + " " + o.Resource.Name
 	if o.Op == history.Apply {
-		text = "applies " + check.Shorten(o.Command)
-	} else if names := o.Names(); len(names) > 0 {
+		text = "applies " + check.Shorten(r.redactor().Value(o.Command))
+	} else if names := r.fields(o); len(names) > 0 {
 		text += " (" + check.Shorten(strings.Join(names, ", ")) + ")"
 	}
 	if o.Value != "" && (o.Op.OnData() || o.Op == history.Apply) {
@@ -191,13 +191,10 @@ func atLeast(nanoseconds int64) string { return words.LowerBound(time.Duration(n
 // facts are the telling details that a conflict's spans happen to record.
 func (r *Run) facts(w *check.Witness) (facts []string) {
 	if a, b := w.A().Main, w.B().Main; a.Op == history.Write && b.Op == history.Write && a.Value != "" && b.Value != "" {
-		switch {
-		case a.Value == b.Value && r.options.Redact:
-			facts = append(facts, "both wrote the same value")
-		case a.Value == b.Value:
-			facts = append(facts, "both wrote "+check.Shorten(a.Value))
-		case !r.options.Redact:
-			facts = append(facts, fmt.Sprintf("A wrote %s and B wrote %s", check.Shorten(a.Value), check.Shorten(b.Value)))
+		if a.Value == b.Value {
+			facts = append(facts, "both wrote "+check.Shorten(r.value(a)))
+		} else {
+			facts = append(facts, fmt.Sprintf("A wrote %s and B wrote %s", check.Shorten(r.value(a)), check.Shorten(r.value(b))))
 		}
 	}
 	for i := range w.Parties {

@@ -32,7 +32,7 @@ func (f *analysisFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.Window, "window", f.Window, "report accesses that missed each other by less than this")
 	flags.StringVar(&f.rulesFile, "rules", "", "YAML `FILE` that supplies hidden keys, declares accesses and stores, and accepts findings")
 	flags.BoolVar(&f.HTTP, "http-paths", false, "treat the paths of HTTP PUT, PATCH and DELETE requests as resources")
-	flags.BoolVar(&f.Redact, "redact", false, "hide stored values, state variables, statements and log messages")
+	flags.BoolVar(&f.Redact, "redact", false, "show only structure, such as tables and routes, with stand-ins for all else")
 }
 
 func (f *analysisFlags) addAll(cmd *cobra.Command) {

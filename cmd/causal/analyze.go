@@ -68,6 +68,9 @@ func answerAnalyze(q *query) error {
 func (q *query) arguments() string {
 	const longest = 120
 	ownFlags := []string{"format", "limit", "fail-on", "require-guarded", "baseline", "allow-unchecked"}
+	if redact, _ := q.cmd.Flags().GetBool("redact"); redact {
+		ownFlags = append(ownFlags, "resource") // it may spell out a key
+	}
 	var arguments []string
 	q.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}

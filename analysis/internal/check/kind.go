@@ -107,8 +107,8 @@ func says(rank int, sentence string) *Account {
 type Telling struct {
 	*Witness
 	Graph *graph.Graph
-	// Value gives an operation's value as it may be shown.
-	Value func(*history.Operation) string
+	// Show gives a value or a command's id as it may be shown.
+	Show func(string) string
 }
 
 // missed says by how little the parties missed each other.

@@ -36,8 +36,8 @@ var (
 func (t Telling) parting(how string) string {
 	a, b := t.A().Main, t.B().Main
 	odd := t.Graph.ProcessOf(b.Start).Name
-	text := fmt.Sprintf("The replicas part at command %s: ", Shorten(a.Command)) +
-		fmt.Sprintf(how, t.Graph.ProcessOf(a.Start).Name, odd, Shorten(t.Value(a)), Shorten(t.Value(b)), Shorten(b.Command))
+	text := fmt.Sprintf("The replicas part at command %s: ", Shorten(t.Show(a.Command))) +
+		fmt.Sprintf(how, t.Graph.ProcessOf(a.Start).Name, odd, Shorten(t.Show(a.Value)), Shorten(t.Show(b.Value)), Shorten(t.Show(b.Command)))
 	if t.Agreeing == 0 {
 		return text + " No majority says which is right."
 	}

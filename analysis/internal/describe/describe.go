@@ -4,10 +4,10 @@ package describe
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/redact"
 	"github.com/causal/causal/analysis/internal/skew"
 	"github.com/causal/causal/event"
 )
@@ -72,8 +72,8 @@ type Describer struct {
 	Graph *graph.Graph
 	// Clocks is a function because measuring them is costly, and not every question needs it.
 	Clocks func() *skew.Clocks
-	// Redact hides log messages, the names of span events, and statements.
-	Redact bool
+	// Redactor is nil when nothing is to be hidden.
+	Redactor *redact.Redactor
 }
 
 // Event describes an event.
@@ -86,7 +86,7 @@ func (d Describer) Event(id graph.ID) Event {
 		Type: typeNames[e.Type], Name: d.Label(id), TraceID: trace.String(), SpanID: span.String(), Source: g.Source(id).String(),
 	}
 	if e.Type == graph.LogRecord {
-		described.Severity = g.Logs[e.Item].Severity
+		described.Severity = d.Redactor.Severity(g.Logs[e.Item].Severity)
 	}
 	return described
 }
@@ -102,20 +102,12 @@ func (d Describer) Moment(id graph.ID) Moment {
 	return moment
 }
 
-// Redacted stands for what Options.Redact hides.
-const Redacted = "(redacted)"
-
-// Label names an event. Some libraries name a span after its whole statement.
+// Label names an event.
 func (d Describer) Label(id graph.ID) string {
-	label := d.Graph.Label(id)
-	switch e := &d.Graph.Events[id]; {
-	case !d.Redact:
-	case e.Type == graph.LogRecord || e.Type == graph.SpanPoint:
-		return Redacted
-	case d.Graph.Spans[e.Span].Marks&graph.HasStore != 0:
-		label, _, _ = strings.Cut(label, " ")
+	if kind := d.Graph.Events[id].Type; kind == graph.LogRecord || kind == graph.SpanPoint {
+		return d.Redactor.Value(d.Graph.Label(id))
 	}
-	return label
+	return d.Redactor.Name(d.Graph.Label(id))
 }
 
 // Period returns the first and last time of the run on the reference clock, or

@@ -33,7 +33,7 @@ type Builder struct {
 // NewBuilder begins the history of a graph.
 func NewBuilder(oracle order.Oracle) *Builder {
 	return &Builder{
-		Oracle: oracle, History: &History{}, stores: map[Store]*Store{}, requests: make([]*Request, len(oracle.Spans)),
+		Oracle: oracle, History: &History{Columns: map[string]bool{}}, stores: map[Store]*Store{}, requests: make([]*Request, len(oracle.Spans)),
 		orphans: map[missingParent]*Request{}, openHolds: map[holder][]*Hold{},
 	}
 }

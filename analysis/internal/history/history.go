@@ -13,6 +13,8 @@ import (
 type History struct {
 	Resources []*Resource
 	Holds     []*Hold
+	// Columns holds the names that statements give the columns of any table.
+	Columns map[string]bool
 	// Undone are the changes that were refused or rolled back, and so are in no resource.
 	Undone   []*Operation
 	Warnings graph.Warnings

@@ -128,3 +128,6 @@ func (b *Builder) Release(o *Operation) *Hold {
 	}
 	return closed
 }
+
+// AdvisoryPrefix begins the name of a database's named lock.
+const AdvisoryPrefix = "advisory lock "

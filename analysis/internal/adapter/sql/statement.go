@@ -115,9 +115,9 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 		parts[i] = strings.Join(parameters.Resolve(v), ",")
 	}
 	hidden := len(parts) == 0 || slices.Contains(parts, "")
-	name := "advisory lock " + strings.Join(parts, ",")
+	name := history.AdvisoryPrefix + strings.Join(parts, ",")
 	if hidden {
-		name = "advisory lock ?"
+		name = history.AdvisoryPrefix + "?"
 	}
 	if lock.Release {
 		s.Release(s.Operation(c, history.Release, name))

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -170,6 +171,9 @@ func (run *Run) insertedRows() [][]equality {
 
 // Finish names the rows, infers those that are hidden, and gives each operation its shape.
 func (t *Tables) Finish() {
+	for _, f := range t.facts {
+		maps.Copy(t.Columns, f.known)
+	}
 	for _, uses := range t.requests {
 		for _, u := range uses {
 			t.nameRow(u)

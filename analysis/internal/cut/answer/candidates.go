@@ -102,7 +102,7 @@ func (x *Index) soonerEvent(a, b graph.ID) bool {
 // replaced by the least consistent cut above it, and says so.
 func (x *Index) snapshotCut(snapshot cut.Snapshot) Cut {
 	g := x.graph
-	why := fmt.Sprintf("snapshot %q, recorded by %d of %d processes", snapshot.ID, len(snapshot.Events), len(g.Processes))
+	why := fmt.Sprintf("snapshot %q, recorded by %d of %d processes", x.describer.Redactor.Value(snapshot.ID), len(snapshot.Events), len(g.Processes))
 	// State that is recorded on receiving a marker is the state before that receipt.
 	recorded := make(cut.Frontier, len(g.Processes))
 	for _, id := range snapshot.Events {

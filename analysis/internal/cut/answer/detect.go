@@ -87,7 +87,7 @@ func (x *Index) query(condition string, scope Scope) (*predicate.Predicate, *cut
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := predicate.Compile(condition, x.History, predicate.Names{Glob: lookup.Globs, Suggest: lookup.Suggest, Redact: x.describer.Redact})
+	p, err := predicate.Compile(condition, x.History, predicate.Names{Glob: lookup.Globs, Suggest: lookup.Suggest, Redact: x.describer.Redactor != nil})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -140,13 +140,13 @@ func (x *Index) processState(f cut.Frontier, p graph.ProcessIndex) ProcessState 
 		})
 	}
 	for _, hold := range history.LocksHeld(f, p) {
-		state.Locks = append(state.Locks, HeldLock{Lock: hold.Lock, Shared: hold.Shared, Since: g.Name(hold.From)})
+		state.Locks = append(state.Locks, HeldLock{Lock: x.describer.Redactor.Resource(hold.Lock), Shared: hold.Shared, Since: g.Name(hold.From)})
 	}
 	for _, variable := range history.Variables[p] {
 		if setting, ok := variable.At(last); ok {
 			value := cut.Decode(setting.Value)
-			if state.values[variable.Name] = value; x.describer.Redact {
-				value = describe.Redacted
+			if state.values[variable.Name] = value; x.describer.Redactor != nil {
+				value = x.describer.Redactor.Value(setting.Value.Text)
 			}
 			state.State[variable.Name] = value
 		}
@@ -159,7 +159,7 @@ func (x *Index) describeMessages(edges []graph.Edge) []Message {
 	for i, edge := range edges {
 		m := Message{
 			Send: g.Name(edge.From), From: g.ProcessOf(edge.From).Name, Kind: graph.Message.String(), Name: x.describer.Label(edge.From),
-			ID: g.Attrs(edge.From).Text(attr.Send), TraceID: g.Trace(edge.From).String(),
+			ID: x.describer.Redactor.Value(g.Attrs(edge.From).Text(attr.Send)), TraceID: g.Trace(edge.From).String(),
 		}
 		if edge.To != graph.None {
 			m.Receive, m.To, m.Kind = new(g.Name(edge.To)), g.ProcessOf(edge.To).Name, edge.Reason.String()

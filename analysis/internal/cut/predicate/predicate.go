@@ -26,7 +26,7 @@ type Names struct {
 	Glob func(globs ...string) (*regexp.Regexp, error)
 	// Suggest ends an error about a name that is not among the known ones.
 	Suggest func(name string, known []string) string
-	// Redact keeps values and span names, which may be statements, out of errors and notes.
+	// Redact keeps values, span names and lock names out of errors and notes.
 	Redact bool
 }
 

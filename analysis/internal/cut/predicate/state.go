@@ -179,7 +179,7 @@ func (b *binder) matcher(kind, pattern string, known map[string]bool) map[string
 	if len(known) == 0 {
 		b.fail("the input has no %ss", kind)
 	} else if len(matched) == 0 {
-		b.fail("there is no %s %q%s", kind, pattern, b.suggest(pattern, known, kind == "span"))
+		b.fail("there is no %s %q%s", kind, pattern, b.suggest(pattern, known, kind == "span" || kind == "lock"))
 	}
 	return matched
 }
