@@ -82,6 +82,8 @@ func (t *table) decode(w *pipeline.Worker, chunk []byte, start, firstLine int) {
 			_, rest, _ = bytes.Cut(row, scan.Newline)
 			b.Report(pipeline.CodeDamaged, b.NextSource(number), err.Error())
 		case slices.EqualFunc(cells, t.header, bytes.Equal):
+		case len(cells) == maxCells && t.overflows(cells):
+			b.Report(pipeline.CodeDamaged, b.NextSource(number), fmt.Sprintf("the row has at least %d cells and the header %d", maxCells, len(roles)))
 		case t.overflows(cells), len(cells) < len(roles) && len(b.fields) > 1 && err != nil:
 			b.Report(pipeline.CodeDamaged, b.NextSource(number), fmt.Sprintf("the row has %d cells and the header %d", len(cells), len(roles)))
 		case len(b.fields) == 0:

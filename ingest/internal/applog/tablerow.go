@@ -12,6 +12,10 @@ var (
 	errOpenRow  = errors.New("the row has no line break")
 )
 
+// maxCells is more than a header can have. Of the cells from there on, only the
+// first with a value is kept, since a cell takes 24 times the room of its separator.
+const maxCells = scan.HeadSize + 2
+
 // cutRow appends the values of the first row's cells.
 func cutRow(cells [][]byte, text []byte, separator byte) (_ [][]byte, rest []byte, err error) {
 	cells, rest, err = cutRawRow(cells, text, separator)
@@ -44,7 +48,12 @@ func cutRawRow(cells [][]byte, text []byte, separator byte) (_ [][]byte, rest []
 		for end < len(text) && text[end] != separator && text[end] != '\n' {
 			end++
 		}
-		switch cells = append(cells, text[:end]); {
+		if len(cells) < maxCells {
+			cells = append(cells, text[:end])
+		} else if last := &cells[maxCells-1]; end > 0 && len(bytes.Trim(*last, " \t\r\"")) == 0 {
+			*last = text[:end]
+		}
+		switch {
 		case end == len(text):
 			return cells, nil, errOpenRow
 		case text[end] == '\n':

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/go-faster/jx"
@@ -127,18 +128,19 @@ func scanGoVector(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Optio
 		}
 		s.isDelimiter = func(line []byte) bool { return delimiter.Match(line) }
 	}
-	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 64<<10), scan.MaxRecordSize)
-	number := firstLine
-	for ; lines.Scan(); number++ {
-		if err := s.scan(number, lines.Bytes()); err != nil {
+	var line []byte
+	for number := firstLine; ; number++ {
+		var err error
+		if line, err = scan.AppendLine(line[:0], in); errors.Is(err, scan.ErrTooLarge) {
+			return fmt.Errorf("line %d: %w", number, err)
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		} else if len(line) == 0 {
+			break
+		}
+		if err := s.scan(number, bytes.TrimSuffix(bytes.TrimSuffix(line, scan.Newline), []byte{'\r'})); err != nil {
 			return err
 		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d: %w", number, scan.ErrTooLarge)
-	} else if lines.Err() != nil {
-		return lines.Err()
 	}
 	if err := s.complete(nil); err != nil {
 		return err

@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -180,7 +181,9 @@ func (s *protoSplitter) nextField() error {
 	case size > uint64(s.left):
 		return protoDamage("invalid protobuf: a resource is longer than its message")
 	case size > scan.MaxRecordSize:
-		return protoDamage(scan.ErrTooLarge.Error() + "; the rest of the message is lost")
+		// If the input ends sooner, the length was false, which is only damage.
+		_, err := io.CopyN(io.Discard, s.in, int64(size))
+		return cmp.Or(err, scan.ErrTooLarge)
 	}
 	start := len(s.chunk)
 	if s.chunk, err = scan.AppendFrom(s.chunk, s.in, int(size)); err != nil {

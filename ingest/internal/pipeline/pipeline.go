@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/scan"
 )
 
 // A Pipeline decodes the chunks of one file on several cores and emits the
@@ -73,7 +74,9 @@ func (p *Pipeline) Submit(chunk []byte, decode func(w *Worker, chunk []byte)) er
 		out.chunk = chunk
 		result <- out
 	}()
-	if len(chunk) > 16*ChunkSize {
+	if len(chunk) > scan.MaxRecordSize/4 {
+		return p.drain(0)
+	} else if len(chunk) > 16*ChunkSize {
 		return p.drain(1)
 	}
 	return p.drain(2 * cap(p.idle))

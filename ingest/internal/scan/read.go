@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"math/bits"
 )
 
-// Two of the limits that docs/inputs.md states.
+// Two of the limits that docs/inputs.md states. With those of package unpack,
+// they keep the cost of refusing an input within 1 GB.
 const (
 	HeadSize      = 256 << 10 // how much the recognisers see
-	MaxRecordSize = 1 << 30   // of anything that has to be held in memory at once
+	MaxRecordSize = 256 << 20 // of anything that has to be held in memory at once
 )
 
 var ErrTooLarge = fmt.Errorf("a record is larger than the limit of %d MiB", MaxRecordSize>>20)
@@ -27,7 +28,7 @@ func Peek(in *bufio.Reader) []byte {
 func AppendFrom(buffer []byte, in io.Reader, n int) ([]byte, error) {
 	for goal := len(buffer) + n; len(buffer) < goal; {
 		if len(buffer) == cap(buffer) {
-			buffer = slices.Grow(buffer, max(len(buffer), 4096))
+			buffer = grow(buffer, 1)
 		}
 		read, err := in.Read(buffer[len(buffer):min(cap(buffer), goal)])
 		buffer = buffer[:len(buffer)+read]
@@ -36,4 +37,31 @@ func AppendFrom(buffer []byte, in io.Reader, n int) ([]byte, error) {
 		}
 	}
 	return buffer, nil
+}
+
+// AppendLine appends the next line with its end, or the last one together with io.EOF.
+func AppendLine(buffer []byte, in *bufio.Reader) ([]byte, error) {
+	for {
+		part, err := in.ReadSlice('\n')
+		if len(buffer)+len(part) > MaxRecordSize {
+			return buffer, ErrTooLarge
+		}
+		if buffer = append(grow(buffer, len(part)), part...); !errors.Is(err, bufio.ErrBufferFull) {
+			return buffer, err
+		}
+	}
+}
+
+// grow makes room for n more bytes. A large buffer goes straight to the limit:
+// pages that are never filled cost nothing, but each outgrown copy does.
+func grow(buffer []byte, n int) []byte {
+	need := len(buffer) + n
+	if need <= cap(buffer) {
+		return buffer
+	}
+	size := max(4096, 1<<bits.Len(uint(need-1)))
+	if largest := MaxRecordSize + 1<<20; size > MaxRecordSize/4 && need <= largest {
+		size = largest // with room for the small records before a large one
+	}
+	return append(make([]byte, 0, size), buffer...)
 }

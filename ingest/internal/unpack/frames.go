@@ -21,13 +21,12 @@ type framedZstd struct {
 	in      io.Reader
 	decoder *zstd.Decoder
 	frames  int
-	packed  []byte
 	batch   []byte
 	unread  []byte
 }
 
 func newFramedZstd(layer *unpacker, in io.Reader) (*framedZstd, error) {
-	decoder, err := newZstd(nil)
+	decoder, err := newZstd(nil, layer.memory)
 	return &framedZstd{layer: layer, in: in, decoder: decoder}, err
 }
 
@@ -50,19 +49,21 @@ func (f *framedZstd) nextFrame() error {
 	if size > scan.MaxRecordSize {
 		return fmt.Errorf("a batch claims %d bytes", size)
 	}
-	if f.packed, err = scan.AppendFrom(f.packed[:0], f.in, int(size)); errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
-	} else if err != nil {
-		return err
-	}
 	f.frames++
-	limit := min(f.layer.room(), scan.MaxRecordSize)
-	if err = f.decoder.Reset(bytes.NewReader(f.packed)); err == nil {
+	packed := &io.LimitedReader{R: f.in, N: size}
+	limit := min(f.layer.room(), int64(f.layer.memory))
+	if err = f.decoder.Reset(packed); err == nil {
 		f.batch, err = scan.AppendFrom(append(f.batch[:0], 0, 0, 0, 0), f.decoder, int(limit)+1)
 	}
+	// The input's own error comes again here.
+	if _, err := io.Copy(io.Discard, packed); err != nil {
+		return err
+	}
 	switch {
-	case err == nil && limit == scan.MaxRecordSize:
-		return scan.ErrTooLarge
+	case packed.N > 0:
+		return io.ErrUnexpectedEOF
+	case err == nil && limit == int64(f.layer.memory):
+		return f.layer.tooLarge()
 	case err == nil:
 		return errExpansion
 	case !errors.Is(err, io.EOF):
