@@ -21,6 +21,8 @@ var (
 	ErrUnrecognized = pipeline.ErrUnrecognized
 	// ErrNoRecords means that the input held no usable span or log record.
 	ErrNoRecords = pipeline.ErrNoRecords
+	// ErrOtherSignals is the ErrNoRecords of a sound input of metrics or profiles.
+	ErrOtherSignals = pipeline.ErrOtherSignals
 )
 
 // Read decodes r and returns the name of its format. It calls emit on the

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -29,6 +30,7 @@ type Options struct {
 var (
 	ErrUnrecognized = errors.New("not a recognised trace or log format")
 	ErrNoRecords    = errors.New("no spans or log records")
+	ErrOtherSignals = fmt.Errorf("%w, only metrics or profiles", ErrNoRecords)
 )
 
 // settings are what all workers know of one file. They do not change once a

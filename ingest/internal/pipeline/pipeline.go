@@ -37,6 +37,8 @@ type Pipeline struct {
 	// closing holds problems of the file as a whole, for the last batch.
 	closing    []event.Problem
 	firstFault string
+	// otherSignals says that there were metrics or profiles, which are no fault.
+	otherSignals bool
 }
 
 func New(ctx context.Context, file string, options Options, emit func(*event.Batch) error) *Pipeline {
@@ -164,6 +166,10 @@ func (p *Pipeline) ReportUnmet() error {
 
 // noteFault remembers the likely cause, in case the file gives no record.
 func (p *Pipeline) noteFault(problem event.Problem) {
+	if problem.Code == CodeSignal {
+		p.otherSignals = true
+		return
+	}
 	if p.firstFault != "" {
 		return
 	}
@@ -185,6 +191,8 @@ func (p *Pipeline) Finish(err error) error {
 		return nil
 	case err == nil && p.firstFault != "":
 		return fmt.Errorf("%s: %w (%s)", p.File, ErrNoRecords, p.firstFault)
+	case err == nil && p.otherSignals:
+		err = ErrOtherSignals
 	case err == nil:
 		err = ErrNoRecords
 	}

@@ -22,7 +22,7 @@ type Options struct {
 	Fetched *Fetched
 	// DB is the path of a database, or empty.
 	DB string
-	// Strict makes a damaged record an error.
+	// Strict makes an error of a damaged record, and of a skipped file that may hold records.
 	Strict bool
 	Ingest ingest.Options
 	// Progress, unless nil, is told how many bytes of the inputs have been read,
@@ -140,6 +140,9 @@ func Store(ctx context.Context, options Options) (_ Report, err error) {
 
 func refuseDamage(problems []event.Problem) error {
 	for _, p := range problems {
+		if err := refuseSkipped(p); err != nil {
+			return err
+		}
 		if p.Skipped {
 			return fmt.Errorf("%s: %s (without --strict, damaged records are skipped)", p.Source, p.Message)
 		}

@@ -74,6 +74,9 @@ func (r *reader) readOrSkip(ctx context.Context, s source) (cause string, err er
 		cause = strings.TrimPrefix(err.Error(), s.name+": ")
 	}
 	problem := event.Problem{Code: SkippedFile, Message: cause, Source: event.Source{File: s.name}, Count: 1}
+	if err := refuseSkipped(problem); err != nil && r.options.Strict {
+		return "", err
+	}
 	return cause, r.send(&event.Batch{Problems: []event.Problem{problem}})
 }
 

@@ -48,7 +48,28 @@ func listSources(options Options) ([]source, error) {
 		}
 		sources = append(sources, found...)
 	}
-	return sources, nil
+	// A hidden folder or a link is not skipped if its folder is read by another name.
+	kept := slices.DeleteFunc(slices.Clone(sources), func(s source) bool {
+		return s.skip != "" && slices.ContainsFunc(options.Inputs, func(input string) bool { return reaches(input, s.name) })
+	})
+	if len(kept) == 0 {
+		return sources, nil // for the error that there is nothing to read
+	}
+	return kept, nil
+}
+
+// reaches reports whether reading the folder input takes in the folder at path.
+func reaches(input, path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return false
+	}
+	path, err := filepath.EvalSymlinks(path)
+	for ; err == nil && !sameFile(path, input); path = filepath.Dir(path) {
+		if strings.HasPrefix(filepath.Base(path), ".") || path == filepath.Dir(path) {
+			return false
+		}
+	}
+	return err == nil
 }
 
 func listFolder(folder, db string) ([]source, error) {
