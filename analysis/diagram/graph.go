@@ -19,7 +19,7 @@ type ID int32
 // None is the absent event or span.
 const None = -1
 
-// Graph is a whole run. Happens-before is the closure of each process's order and the Edges.
+// Graph is a whole run, or what Narrow keeps of one. Happens-before is the closure of each process's order and the Edges.
 type Graph struct {
 	// Processes are sorted by name.
 	Processes []Process
@@ -45,6 +45,21 @@ type Process struct {
 	Service string `json:"service"`
 	First   ID     `json:"first"`
 	Count   int32  `json:"count"`
+	// Skips say, in a narrowed graph, from which of its events on (from 1) how many earlier ones are left out.
+	Skips [][2]int32 `json:"skips,omitempty"`
+}
+
+// number returns the N of PROCESS#N for the event at a place, from 1.
+func (p *Process) number(place int32) int32 {
+	if i := sort.Search(len(p.Skips), func(i int) bool { return p.Skips[i][0] > place }); i > 0 {
+		return place + p.Skips[i-1][1]
+	}
+	return place
+}
+
+// UpTo counts the process's events up to PROCESS#n.
+func (p *Process) UpTo(n int) int {
+	return sort.Search(int(p.Count), func(i int) bool { return int(p.number(int32(i)+1)) > n })
 }
 
 // Event is a point on its process's lane.
@@ -93,6 +108,8 @@ type Hold struct {
 	Shared bool   `json:"shared"`
 	From   ID     `json:"from"`
 	To     ID     `json:"to"`
+	// Shown says that the lock passes the filter.
+	Shown bool `json:"-"`
 }
 
 // Access is one operation on a resource. End is None when that is unrecorded.
@@ -101,6 +118,8 @@ type Access struct {
 	End      ID     `json:"end"`
 	Op       string `json:"op"`
 	Resource string `json:"resource"`
+	// Shown says that the resource passes the filter.
+	Shown bool `json:"-"`
 }
 
 // Variable is a state variable of one process, with its settings in order.
@@ -157,16 +176,20 @@ func (g *Graph) Find(name string) ID {
 	at := strings.LastIndexByte(name, '#')
 	n, err := strconv.Atoi(name[at+1:])
 	p, found := slices.BinarySearchFunc(g.Processes, name[:max(at, 0)], func(p Process, name string) int { return strings.Compare(p.Name, name) })
-	if err != nil || !found || n < 1 || n > int(g.Processes[p].Count) {
+	if err != nil || !found {
 		return None
 	}
-	return g.Processes[p].First + ID(n-1)
+	place := g.Processes[p].UpTo(n)
+	if place == 0 || int(g.Processes[p].number(int32(place))) != n {
+		return None
+	}
+	return g.Processes[p].First + ID(place-1)
 }
 
 // Name returns an event's PROCESS#N.
 func (g *Graph) Name(id ID) string {
 	p := g.ProcessOf(id)
-	return p.Name + "#" + strconv.Itoa(int(id-p.First)+1)
+	return p.Name + "#" + strconv.Itoa(int(p.number(int32(id-p.First)+1)))
 }
 
 // Search returns the first event outside a part that the page's search would
