@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis/diagram"
+	"github.com/causal/causal/analysis/internal/check"
 	"github.com/causal/causal/analysis/internal/cut"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
@@ -20,6 +22,13 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 	shown, err := r.shownEvents(filter)
 	if err != nil {
 		return nil, err
+	}
+	v, _ := r.compile(filter) // shownEvents has compiled it
+	locks := map[string]bool{}
+	for _, resource := range r.history().Resources {
+		if v.resources != nil && v.showsPattern(resource) {
+			locks[resource.Name] = true
+		}
 	}
 	g, states := r.graph, r.cuts().History
 	d := &diagram.Graph{Events: make([]diagram.Event, len(g.Events)), Spans: make([]diagram.Span, len(g.Spans)), Describe: r.detail}
@@ -39,9 +48,10 @@ func (r *Run) Diagram(filter Filter) (*diagram.Graph, error) {
 		}
 	}
 	for _, hold := range states.Holds {
-		d.Holds = append(d.Holds, diagram.Hold{Lock: r.redactor().Resource(hold.Lock), Shared: hold.Shared, From: diagram.ID(hold.From), To: diagram.ID(hold.To)})
+		lock := r.redactor().Resource(hold.Lock)
+		d.Holds = append(d.Holds, diagram.Hold{Lock: lock, Shared: hold.Shared, From: diagram.ID(hold.From), To: diagram.ID(hold.To), Shown: v.resources == nil || locks[lock]})
 	}
-	d.Edges, d.Accesses, d.Variables = r.diagramEdges(), r.diagramAccesses(), r.diagramVariables()
+	d.Edges, d.Accesses, d.Variables = r.diagramEdges(), r.diagramAccesses(v), r.diagramVariables()
 	d.Arrange()
 	return d, nil
 }
@@ -74,16 +84,16 @@ func (r *Run) diagramEdges() (edges []diagram.Edge) {
 	return edges
 }
 
-func (r *Run) diagramAccesses() (accesses []diagram.Access) {
+func (r *Run) diagramAccesses(v *view) (accesses []diagram.Access) {
 	for _, resource := range r.history().Resources {
-		all := slices.Clone(resource.Operations)
+		all, shown := slices.Clone(resource.Operations), v.showsPattern(resource)
 		for _, hold := range resource.Holds {
 			if hold.Mechanism != history.RowLock {
 				all = append(all, hold.Acquire, hold.Release)
 			}
 		}
 		for _, a := range slices.DeleteFunc(all, func(a *history.Operation) bool { return a == nil }) {
-			accesses = append(accesses, diagram.Access{Start: diagram.ID(a.Start), End: diagram.ID(a.Done), Op: a.Op.String(), Resource: resource.Name})
+			accesses = append(accesses, diagram.Access{Start: diagram.ID(a.Start), End: diagram.ID(a.Done), Shown: shown, Op: a.Op.String(), Resource: resource.Name})
 		}
 	}
 	return accesses
@@ -112,4 +122,58 @@ func (r *Run) spell(value event.Value) string {
 		return string(text)
 	}
 	return fmt.Sprint(decoded)
+}
+
+// ExplainShown is Explain for a report that holds only what the filter shows.
+// Of all else it keeps the racing steps, and it lists no Conflicts. Its Cut and
+// its example's Premises and Resources stay whole. Like Diagram, it may change in any release.
+func (r *Run) ExplainShown(finding string, filter Filter, d *diagram.Graph) (Explanation, error) {
+	s, err := r.selection(filter)
+	if err != nil {
+		return Explanation{}, err
+	}
+	g, err := s.find(strings.ToLower(strings.TrimSpace(finding)))
+	if err != nil {
+		return Explanation{}, err
+	}
+	w, shows := g.example, func(id graph.ID) bool { return d.Shows(diagram.ID(id)) }
+	e := Explanation{Finding: r.findings([]ranked{g})[0], Cut: r.cuts().AtFinding(r.seedOf(g)), Fixes: g.kind.Fixes.For(w.Resource)}
+	f, all := &e.Finding, r.story(w)
+	var told []placedStep
+	for _, step := range all {
+		party := &w.Parties[step.Party[0]-'A']
+		placed := r.stepsOf(party, w.Resource)
+		p := placed[slices.IndexFunc(placed, func(p placedStep) bool { return p.Action == step.Action && r.graph.Name(p.start) == step.Event.ID })]
+		needed := step.Racing || p.of != nil && p.of.Resource == w.Resource && party.Hold != nil
+		if !needed && (!shows(p.start) || p.of != nil && !s.showsPattern(p.of.Resource)) {
+			about := map[string]string{"acquire": " held ", "give-up": " wrote at least "}[step.Action]
+			f.Facts = slices.DeleteFunc(f.Facts, func(fact string) bool { return about != "" && strings.HasPrefix(fact, step.Party+about) })
+			continue
+		}
+		if p.Step, p.Number = step, len(told)+1; !needed && !shows(p.end) {
+			p.End = ""
+		}
+		p.After, p.Evidence = r.evidence(told, p)
+		told, e.Steps = append(told, p), append(e.Steps, p.Step)
+	}
+	if e.Shading = r.shading(w, e.Steps); len(e.Shading.Events) < len(r.shading(w, all).Events) {
+		e.Shading = Shading{}
+	}
+	for i, party := range w.Parties {
+		if shows(party.Main.Start) {
+			continue
+		}
+		f.Operations = [2]string{r.graph.ProcessOf(w.A().Main.Start).Service, r.graph.ProcessOf(w.B().Main.Start).Service}
+		for j := range f.Example.Accesses {
+			if a := &f.Example.Accesses[j]; a.Party == check.PartyName(i) {
+				a.Request = ""
+			}
+		}
+	}
+	if slices.ContainsFunc(w.Premises, func(p history.Premise) bool { return p.Why == check.ByGap }) && !shows(r.graph.Spans[w.Gap.Span].Start) {
+		if i := slices.Index(f.Example.Caveats, r.gap(w.Gap)); i >= 0 {
+			f.Example.Caveats[i] = "A gap in the record, outside the filters, could hide an order."
+		}
+	}
+	return e, nil
 }
