@@ -22,16 +22,6 @@ func (g *Graph) Around(events ...ID) (part Part) {
 	return part
 }
 
-// Shown returns the least part that holds the events that pass the filter.
-func (g *Graph) Shown() (part Part) {
-	for id, e := range g.Events {
-		if e.Shown {
-			part = part.with(g.Rank[id])
-		}
-	}
-	return part
-}
-
 func (p Part) with(rank int32) Part {
 	if p.Len() == 0 {
 		return Part{rank, rank + 1}

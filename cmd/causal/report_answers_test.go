@@ -52,7 +52,7 @@ func (w witness) agreesOnOrder(a, b string) string {
 	}
 	if w.ask(&order, "order", a, b); order.Relation == "concurrent" {
 		w.expect("#relation", a+" and "+b+" are concurrent")
-		if got := w.texts("#common-cause"); len(got) > 0 && !strings.Contains(got[0], "in this part") {
+		if got := w.texts("#common-cause"); len(got) > 0 && !strings.Contains(got[0], " in this ") {
 			w.expect("#common-cause", ": "+order.CommonCause.ID+" ")
 		}
 		return order.Relation

@@ -35,6 +35,7 @@ func TestPageInChromium(t *testing.T) {
 		"drags a cut":                dragsACut,
 		"agrees at random":           agreesAtRandom,
 		"searches and filters":       searchesAndFilters,
+		"agrees when filtered":       agreesWhenFiltered,
 		"works by keyboard":          worksByKeyboard,
 		"keeps the view in the URL":  keepsTheViewInTheURL,
 		"keeps text as text":         keepsTextAsText,

@@ -60,11 +60,14 @@ func New(run *analysis.Run, options Options) (*Incident, error) {
 		}
 	}
 	for _, name := range names {
-		explanation, err := run.Explain(name, options.Filter)
+		explanation, err := run.ExplainShown(name, options.Filter, in.Graph)
 		if err != nil {
 			return nil, err
 		}
 		in.Stories = append(in.Stories, Story{explanation, newScene(in.Graph, explanation)})
+	}
+	if in.Narrowed() {
+		in.narrow()
 	}
 	return in, nil
 }
@@ -77,7 +80,7 @@ func (in *Incident) Preface() []string {
 	}
 	lines = append(lines, text.Gaps(in.Gaps)...)
 	if filters := in.filters(); len(filters) > 0 {
-		lines = append(lines, "Narrowed to "+strings.Join(filters, "; ")+".")
+		lines = append(lines, "Narrowed to "+strings.Join(filters, "; ")+". Of all else it holds only counts and the findings' racing steps.")
 	}
 	untold := 0
 	for _, f := range in.Findings {
@@ -150,10 +153,10 @@ func (s Story) Caveats() []string {
 	return append([]string{"Accepted by the rules: " + s.Finding.Accepted}, s.Finding.Example.Caveats...)
 }
 
-// Shading returns the first and last event of the stretch that the picture shades, and its short name.
-func (s Story) Shading() (from, to diagram.ID, name string) {
+// Shading names the first and last event of the stretch that the picture shades, and its short name.
+func (s Story) Shading() (from, to, name string) {
 	name, _, _ = strings.Cut(s.scene.shading.label, ":")
-	return s.scene.shading.from, s.scene.shading.to, name
+	return s.scene.graph.Name(s.scene.shading.from), s.scene.graph.Name(s.scene.shading.to), name
 }
 
 // Deed tells a step as a sentence without its full stop.

@@ -235,8 +235,8 @@ func TestTheShadingSaysWhatItIs(t *testing.T) {
 		if len(in.Stories) != 1 || in.Stories[0].Finding.Kind != kind {
 			t.Fatalf("%s: the findings are %v", kind, in.Findings)
 		}
-		if from, to, label := in.Stories[0].Shading(); label != c.label || in.Graph.Name(from) != c.from || in.Graph.Name(to) != c.to {
-			t.Errorf("%s: %q from %s to %s", kind, label, in.Graph.Name(from), in.Graph.Name(to))
+		if from, to, label := in.Stories[0].Shading(); label != c.label || from != c.from || to != c.to {
+			t.Errorf("%s: %q from %s to %s", kind, label, from, to)
 		}
 		if _, content := parse(t, in.Stories[0].Picture("a")); strings.Contains(content, both) {
 			t.Errorf("%s: one process is drawn as both parties", kind)

@@ -66,6 +66,7 @@ func newScene(g *diagram.Graph, e analysis.Explanation) *scene {
 		}
 	}
 	s.addArrows()
+	s.narrow()
 	s.arrange()
 	return s
 }

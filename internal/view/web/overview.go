@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
@@ -25,10 +24,8 @@ type overview struct {
 	Findings  []finding         `json:"findings"`
 	Cuts      []candidate       `json:"cuts"`
 	Parts     []part            `json:"parts"`
-	// Service, Trace and Resource are the filters that the page starts with.
-	Service  string `json:"service"`
-	Trace    string `json:"trace"`
-	Resource string `json:"resource"`
+	// Narrowed says that the page holds only what a filter shows.
+	Narrowed bool `json:"narrowed"`
 	// Revision names a served analysis. It is empty in a file.
 	Revision string `json:"revision"`
 }
@@ -84,7 +81,7 @@ const mostCandidates = 100
 func newOverview(in *picture.Incident) *overview {
 	o := &overview{
 		Preface: in.Preface(), Reference: in.Clocks.Reference, Clocks: text.ClockRows(in.Clocks), Processes: in.Graph.Processes,
-		Service: strings.Join(in.Filter.Services, ", "), Trace: hexTraces(in.Filter.Traces), Resource: strings.Join(in.Filter.Resources, ", "),
+		Narrowed: in.Narrowed(),
 	}
 	for _, warning := range in.Warnings {
 		o.Warnings = append(o.Warnings, text.WarningText(warning))
@@ -104,16 +101,6 @@ func newOverview(in *picture.Incident) *overview {
 	return o
 }
 
-func hexTraces(traces []string) string {
-	traces = slices.Clone(traces)
-	for i, id := range traces {
-		if id = strings.TrimSpace(id); strings.Trim(id, "0123456789abcdefABCDEF") != "" {
-			traces[i] = event.ParseTraceID(id).String()
-		}
-	}
-	return strings.Join(traces, ", ")
-}
-
 func newFinding(in *picture.Incident, story picture.Story) finding {
 	f := story.Finding
 	told := finding{
@@ -121,7 +108,8 @@ func newFinding(in *picture.Incident, story picture.Story) finding {
 		Operations: f.Operations, Caveats: story.Caveats(),
 		Parties: story.Parties(), Reach: text.Reach(f), Fixes: story.Fixes, Picture: story.Picture(in.Clocks.Reference),
 	}
-	told.Shading[0], told.Shading[1], told.ShadingName = story.Shading()
+	from, to, name := story.Shading()
+	told.Shading, told.ShadingName = [2]diagram.ID{in.Graph.Find(from), in.Graph.Find(to)}, name
 	for _, s := range story.Steps {
 		when := ""
 		if s.Event.At.Time != analysis.NoTime {
@@ -142,7 +130,7 @@ func newCandidate(g *diagram.Graph, c analysis.Cut) candidate {
 		made.Processes = append(made.Processes, p)
 	}
 	for _, p := range g.Processes {
-		n := c.Frontier[p.Name]
+		n := p.UpTo(c.Frontier[p.Name])
 		if made.Counts = append(made.Counts, n); n > 0 {
 			made.Rank = max(made.Rank, g.Rank[p.First+diagram.ID(n-1)])
 		}
@@ -174,7 +162,7 @@ func (o *overview) centres(g *diagram.Graph) (centres []diagram.Part) {
 		centres = append(centres, g.Around(events...))
 	}
 	for _, c := range o.Cuts {
-		if c.Finding == "" {
+		if c.Finding == "" && len(g.Events) > 0 {
 			centres = append(centres, diagram.Part{From: c.Rank, To: c.Rank + 1})
 		}
 	}

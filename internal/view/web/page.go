@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/causal/causal/analysis/diagram"
@@ -40,17 +41,17 @@ type page struct {
 func Write(w io.Writer, in *picture.Incident, mostEvents int) (leftOut string, err error) {
 	g, o := in.Graph, newOverview(in)
 	centres := o.centres(g)
-	if shown := g.Shown(); shown.Len() < len(g.Events) {
-		centres = centresWithin(centres, len(o.Findings), shown)
-	}
-	parts, held := g.Shown().Neighbourhoods(centres, mostEvents), 0
+	parts, held := diagram.Part{To: int32(len(g.Events))}.Neighbourhoods(centres, mostEvents), 0
 	p := page{Overview: o, Start: `import "causal/main.js";`}
 	for _, part := range parts {
 		p.Excerpts, held = append(p.Excerpts, g.Excerpt(part)), held+part.Len()
 	}
-	if o.setParts(g, parts); held < len(g.Events) {
-		where := "the period that the filters show"
-		if all := g.Shown().Neighbourhoods(centres, 0)[0]; held < all.Len() {
+	if o.setParts(g, parts); held < in.Summary.Events {
+		where := "those that the filters show"
+		if slices.ContainsFunc(g.Events, func(e diagram.Event) bool { return !e.Shown }) {
+			where += ", and the findings' racing steps"
+		}
+		if held < len(g.Events) {
 			switch {
 			case len(o.Findings) > 0:
 				where = "those around the findings"
@@ -65,23 +66,12 @@ func Write(w io.Writer, in *picture.Incident, mostEvents int) (leftOut string, e
 			where += " (--max-events 0 keeps all)"
 		}
 		o.LeftOut = fmt.Sprintf("The diagram holds %s of %s: %s. The analysis used every event.",
-			words.Number(held), words.Count(len(g.Events), "event"), where)
+			words.Number(held), words.Count(in.Summary.Events, "event"), where)
 	}
 	if err := p.inline(); err != nil {
 		return "", err
 	}
 	return o.LeftOut, shell.Execute(w, p)
-}
-
-// centresWithin keeps the findings' centres, which come first, and the others that lie in a part.
-func centresWithin(centres []diagram.Part, findings int, part diagram.Part) []diagram.Part {
-	kept := centres[:findings]
-	for _, centre := range centres[findings:] {
-		if part.From <= centre.From && centre.To <= part.To {
-			kept = append(kept, centre)
-		}
-	}
-	return kept
 }
 
 // inline puts the style and the modules into the page, and lets it load nothing else.

@@ -16,6 +16,7 @@ export function showCut(explorer) {
     return;
   }
   const { run } = explorer.frame.layout;
+  const { narrowed } = explorer.overview;
   const consistent = !checked.crossing.length;
   const state = candidate ?? (consistent ? globalState(run, checked) : null);
   const counts = candidate?.counts ?? checked.frontier;
@@ -36,12 +37,13 @@ export function showCut(explorer) {
   };
   fill(byId("cut"),
     ...(consistent ? [make("h2", { id: "verdict" }, `✓ Consistent cut${candidate ? ` ${candidate.why}` : ""}`)] : inconsistent(explorer, checked)),
+    narrowed && make("p", { className: "dim" }, "Counts, messages and state cover only the events in this report."),
     state && make("p", {}, state.in_flight.length ? `${count(state.in_flight.length, "message")} in flight:` : "No message is in flight."),
     state && list(state.in_flight, (m) => [messageText(m)], { id: "in-flight" }),
     Object.assign(table(["Process", "Events", ...used(["Last event", "Open spans", "Locks and variables"])],
       run.labels.map((label, p) => [label, input(p), ...used(cells[p])])), { id: "state" }),
     make("div", { className: "actions" }, button("Remove the cut", () => explorer.address.go({ cut: "", candidate: "" }))),
-    make("small", {}, make("code", {}, `causal cuts --check ${shellWord(spell(explorer, counts))}`)));
+    !narrowed && make("small", {}, make("code", {}, `causal cuts --check ${shellWord(spell(explorer, counts))}`)));
 }
 
 /**

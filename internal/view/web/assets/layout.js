@@ -29,8 +29,13 @@ export class Layout {
     this.lamports = Int32Array.from(new Set(this.events.map((event) => run.data.events.lamport[event]))).sort();
     /** Every event has a place, shown or not. It never falls along a process. */
     this.x = this.byTime ? timePlaces(run) : logicalPlaces(run, this.lamports);
+    const between = run.inner.filter((e) => shown[e.from] && shown[e.to]);
     /** @type {Arrow[]} */
-    this.arrows = [...run.inner.filter((e) => e.message && shown[e.from] && shown[e.to]), ...throughHidden(run, hidden, shown)];
+    this.arrows = [
+      ...between.filter((e) => e.message),
+      ...between.filter((e) => e.kind.name === "path").map(({ from, to }) => ({ from, to, indirect: true })),
+      ...throughHidden(run, hidden, shown),
+    ];
     /** The shown sends whose arrival was never recorded. */
     this.unanswered = run.edges.filter((e) => e.toId < 0 && shown[e.from]).map((e) => e.from);
   }

@@ -72,7 +72,7 @@ export class Log {
       },
       make("span", { className: stands, title: stands }, signs[stands]),
       make("span", { className: "dim" }, run.time(event) || `Lamport ${run.data.events.lamport[event]}`),
-      make("span", { className: "name" }, make("span", {}, run.labels[run.process[event]]), `#${run.position[event]}`),
+      make("span", { className: "name" }, make("span", {}, run.labels[run.process[event]]), `#${run.number(run.process[event], run.position[event])}`),
       make("span", {}, run.what(event)));
     }));
     this.#box.setAttribute("aria-activedescendant", selected.length ? `row-${selected.at(-1)}` : "");

@@ -20,9 +20,9 @@ export class App {
 
   /** @param {Overview} overview */
   constructor(overview) {
-    const { findings, service, trace, resource } = overview;
+    const { findings } = overview;
     this.overview = overview;
-    this.address = new Address({ ...opening(overview), service, trace, resource }, () => this.show());
+    this.address = new Address(opening(overview), () => this.show());
     for (const tab of byId("tabs").querySelectorAll("button")) tab.onclick = () => this.address.go({ page: tab.dataset.page });
     byId("theme").onclick = () => this.address.go({ theme: this.#dark() ? "light" : "dark" });
     prefersDark.onchange = () => this.show();

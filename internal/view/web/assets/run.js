@@ -50,7 +50,7 @@ export class Run {
     this.whole = processes.every((p, i) => data.high[i] - data.low[i] === p.count);
     /** The events of each process. */
     this.chains = processes.map((_, p) => new Int32Array(data.high[p] - data.low[p]));
-    /** The N of each event's PROCESS#N. */
+    /** Each event's place in its process, from 1. */
     this.position = new Int32Array(this.length);
     const counts = [...data.low];
     this.process.forEach((p, event) => {
@@ -83,7 +83,7 @@ export class Run {
   }
 
   /**
-   * The N-th event of a process, or -1 when the part lacks it.
+   * The event at a place in a process, or -1 when the part lacks it.
    * @param {number} p
    * @param {number} n
    */
@@ -100,18 +100,31 @@ export class Run {
   /** @param {string} name PROCESS#N */
   byName(name) {
     const at = name.lastIndexOf("#");
-    return this.nth(this.processes.findIndex((p) => p.name === name.slice(0, at)), Number(name.slice(at + 1)));
+    const [p, n] = [this.processes.findIndex((p) => p.name === name.slice(0, at)), Number(name.slice(at + 1))];
+    if (p < 0) return -1;
+    const place = bisect(this.processes[p].count, (i) => this.number(p, i + 1) > n);
+    return this.number(p, place) === n ? this.nth(p, place) : -1;
+  }
+
+  /**
+   * The N of PROCESS#N, which also counts the events that a filter left out of the report.
+   * @param {number} p
+   * @param {number} place
+   */
+  number(p, place) {
+    const skips = this.processes[p].skips ?? [];
+    return place + (skips[bisect(skips.length, (i) => skips[i][0] > place) - 1]?.[1] ?? 0);
   }
 
   /** @param {number} id */
   nameOfId(id) {
-    const process = this.processes[this.processOfId(id)];
-    return `${process.name}#${id - process.first + 1}`;
+    const p = this.processOfId(id);
+    return `${this.processes[p].name}#${this.number(p, id - this.processes[p].first + 1)}`;
   }
 
   /** @param {number} event */
   name(event) {
-    return `${this.processes[this.process[event]].name}#${this.position[event]}`;
+    return `${this.processes[this.process[event]].name}#${this.number(this.process[event], this.position[event])}`;
   }
 
   /**

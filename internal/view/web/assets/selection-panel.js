@@ -48,7 +48,7 @@ function single(explorer, { event, past, unaffected }) {
     make("small", {}, [run.moment(event), `Lamport ${run.data.events.lamport[event]}`, trace && `trace ${trace}`, span && `span ${span}`, run.source(event)]
       .filter(Boolean).join(" · ")),
     !shown[event] && make("p", {}, "The filters hide it."),
-    make("p", { id: "cone" }, run.whole ? "" : "In this part: ",
+    make("p", { id: "cone" }, !run.whole ? "In this part: " : explorer.overview.narrowed ? "In this report: " : "",
       make("span", { className: "past" }, `◀ ${count(causes, "event")} in its past`), ", ",
       make("span", { className: "future" }, `▶ ${number(effects)} in its future`), `, ○ ${number(run.length - 1 - causes - effects)} concurrent.`),
     make("div", { className: "actions" },
@@ -80,13 +80,14 @@ function pair(explorer, cone, other) {
       command, clear,
     ];
   }
+  const within = !run.whole ? " in this part" : explorer.overview.narrowed ? " in this report" : "";
   const cause = commonCause(run, cone, coneOf(run, other));
   return [
     make("h2", { id: "relation" }, `${a} and ${b} are concurrent: no path leads from either to the other.`),
     list([cone.event, other], (event) => mention(explorer, event)),
     cause < 0
-      ? make("p", {}, run.whole ? "No recorded event precedes both." : "No event in this part precedes both.")
-      : make("p", { id: "common-cause" }, run.whole ? "Last common cause: " : "Last common cause in this part: ", ...mention(explorer, cause)),
+      ? make("p", {}, within ? `No event${within} precedes both.` : "No recorded event precedes both.")
+      : make("p", { id: "common-cause" }, `Last common cause${within}: `, ...mention(explorer, cause)),
     command, clear,
   ];
 }

@@ -11,13 +11,11 @@
  * @property {Finding[]} findings
  * @property {Candidate[]} cuts
  * @property {{from: number, to: number, label: string}[]} parts ranges of ranks
- * @property {string} service
- * @property {string} trace
- * @property {string} resource
+ * @property {boolean} narrowed it holds only what a filter shows
  * @property {string} revision
  */
 
-/** @typedef {{name: string, service: string, first: number, count: number}} Process */
+/** @typedef {{name: string, service: string, first: number, count: number, skips?: [number, number][]}} Process */
 
 /**
  * @typedef {object} Finding
@@ -60,7 +58,7 @@
 /** @typedef {{send: string, receive: string | null, kind: string, name: string}} Message */
 
 /**
- * Events are named by ids, which count through the whole run, process by process. -1 is none.
+ * Events are named by ids, which count through the run as the report has it, process by process. -1 is none.
  * @typedef {object} ExcerptData
  * @property {number[]} low
  * @property {number[]} high
