@@ -143,7 +143,7 @@ func (r *Run) ExplainShown(finding string, filter Filter, d *diagram.Graph) (Exp
 	for _, step := range all {
 		party := &w.Parties[step.Party[0]-'A']
 		placed := r.stepsOf(party, w.Resource)
-		p := placed[slices.IndexFunc(placed, func(p placedStep) bool { return p.Action == step.Action && r.graph.Name(p.start) == step.Event.ID })]
+		p := placed[slices.IndexFunc(placed, func(p placedStep) bool { return p.Action == step.Action && r.event(p.start).ID == step.Event.ID })]
 		needed := step.Racing || p.of != nil && p.of.Resource == w.Resource && party.Hold != nil
 		if !needed && (!shows(p.start) || p.of != nil && !s.showsPattern(p.of.Resource)) {
 			about := map[string]string{"acquire": " held ", "give-up": " wrote at least "}[step.Action]
