@@ -53,7 +53,7 @@ export function showFinding(overview, address) {
       make("figure", {}, picture(finding, (step) => held(step) && open(step)),
         make("div", { className: "actions" },
           button("Show in the whole run", () => open(first), { id: "in-run", disabled: !held(first) }),
-          !traces.includes("") && button("Every event of these traces", () => open(first, traces.join(", ")), { id: "in-traces", disabled: !held(first) }),
+          !overview.narrowed && !traces.includes("") && button("Every event of these traces", () => open(first, traces.join(", ")), { id: "in-traces", disabled: !held(first) }),
           button("State while the race was open", () => address.go({ ...unfiltered, ...candidateView(overview, cut) }),
             { id: "at-cut", disabled: partOf(overview, overview.cuts[cut].rank) < 0 })),
         finding.fixes && make("h2", {}, "Usual fixes"), list(finding.fixes ?? [], (fix) => [fix]))));
