@@ -27,6 +27,21 @@ func (c content) trace(id TraceID) content {
 
 // Digest tells exact copies of a span from its other versions and fragments.
 func (s *Span) Digest() Digest {
+	if s.original != nil {
+		return *s.original
+	}
+	return s.contentDigest()
+}
+
+// Replace gives a span other content but keeps its Digest, so that a database
+// still knows it as a copy of what was recorded.
+func (s *Span) Replace(with Span) {
+	digest := s.Digest()
+	*s = with
+	s.original = &digest
+}
+
+func (s *Span) contentDigest() Digest {
 	flags := int64(s.Kind) | int64(s.Status)<<8
 	if s.Shared {
 		flags |= 1 << 16

@@ -58,6 +58,8 @@ type Span struct {
 	Status        Status
 	// Shared marks the server half of a Zipkin span that has its client's ID.
 	Shared bool
+	// original, unless nil, is the digest from before Replace.
+	original *Digest
 }
 
 // SpanEvent is a point in time within a span.

@@ -83,7 +83,7 @@ func joinVersions(spans []*Span) *Span {
 	}
 	versions := make([]version, len(spans))
 	for i, s := range spans {
-		versions[i] = version{s, s.Digest()}
+		versions[i] = version{s, s.contentDigest()}
 	}
 	slices.SortFunc(versions, func(a, b version) int {
 		return cmp.Or(cmp.Compare(b.End, a.End), trueFirst(a.Start != NoTime, b.Start != NoTime),

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest/internal/logtime"
 	"github.com/causal/causal/ingest/internal/scan"
 )
@@ -70,7 +71,7 @@ func (w *Worker) PassOver(number int, line []byte) {
 		return
 	}
 	w.passedAt = w.numbered
-	w.Report(CodeUnmatched, event.Source{File: w.File, Line: uint32(number)}, "text that is part of no record: "+scan.Quote(line))
+	w.Report(CodeUnmatched, event.Source{File: w.File, Line: uint32(number)}, "text that is part of no record: "+scan.Quote(secret.Beginning(line)))
 }
 
 // ReportDoubt names the cause and the flag that settles it.

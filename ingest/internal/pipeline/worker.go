@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
@@ -133,9 +134,9 @@ func (w *Worker) AddSpan(span *event.Span, fault string) {
 	case fault != "":
 		w.Report(CodeDamaged, span.Source, "span: "+fault)
 	case span.Trace.IsZero():
-		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", span.Name))
+		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no trace id", secret.Beginning([]byte(span.Name))))
 	case span.ID.IsZero():
-		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", span.Name))
+		w.Report(CodeDamaged, span.Source, fmt.Sprintf("the span %.60q has no span id", secret.Beginning([]byte(span.Name))))
 	default:
 		w.Spans = append(w.Spans, *span)
 	}

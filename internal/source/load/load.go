@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest"
 	"github.com/causal/causal/store"
 )
@@ -100,7 +101,12 @@ func storedSet(ctx context.Context, options Options) (*event.Set, error) {
 	if err = errors.Join(err, db.Close()); err != nil {
 		return nil, err
 	}
-	set := event.Merge(batches...)
+	// An earlier version stored credentials.
+	var masker secret.Masker
+	for _, batch := range batches {
+		masker.Batch(batch)
+	}
+	set := event.Merge(append(batches, &event.Batch{Problems: masker.Report(event.Source{File: options.DB})})...)
 	if len(set.Spans)+len(set.Logs) == 0 {
 		return nil, fmt.Errorf("%s: %w", options.DB, ingest.ErrNoRecords)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest"
 )
 
@@ -19,6 +20,7 @@ type reader struct {
 	emit    func(*event.Batch) error
 	report  Report
 	meter   meter
+	masker  secret.Masker
 }
 
 func readSources(ctx context.Context, sources []source, options Options, emit func(*event.Batch) error) (Report, error) {
@@ -52,6 +54,7 @@ func readSources(ctx context.Context, sources []source, options Options, emit fu
 func (r *reader) addFetched(fetched *Fetched) error {
 	file := File{Name: fetched.Name, Format: fetched.Format}
 	for _, batch := range fetched.Batches {
+		r.masker.Batch(batch)
 		if err := refuseDamage(batch.Problems); err != nil && r.options.Strict {
 			return err
 		}
@@ -60,7 +63,15 @@ func (r *reader) addFetched(fetched *Fetched) error {
 			return err
 		}
 	}
+	return r.finish(file)
+}
+
+// finish notes an input that was read to its end, and what was masked in it.
+func (r *reader) finish(file File) error {
 	r.report.Files = append(r.report.Files, file)
+	if masked := r.masker.Report(event.Source{File: file.Name}); masked != nil {
+		return r.send(&event.Batch{Problems: masked})
+	}
 	return nil
 }
 
@@ -99,6 +110,7 @@ func (r *reader) read(ctx context.Context, name string) error {
 	// Problems wait for the first record: a file without one leaves nothing behind.
 	var held []*event.Batch
 	file.Format, err = ingest.Read(ctx, name, io.TeeReader(in, &r.meter), options, func(batch *event.Batch) error {
+		r.masker.Batch(batch)
 		if err := refuseDamage(batch.Problems); err != nil && r.options.Strict {
 			return err
 		}
@@ -113,10 +125,11 @@ func (r *reader) read(ctx context.Context, name string) error {
 	if errors.Is(err, ingest.ErrUnrecognized) && strings.Contains(err.Error(), "SQLite format 3") {
 		return fmt.Errorf("%s: %w: it is a database, which needs --db", name, ingest.ErrUnrecognized)
 	}
-	if err == nil {
-		r.report.Files = append(r.report.Files, file)
+	if err != nil {
+		r.masker = secret.Masker{}
+		return secret.Error(err)
 	}
-	return err
+	return r.finish(file)
 }
 
 func (f *File) count(batch *event.Batch) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	client "github.com/trinodb/trino-go-client/trino"
+
+	"github.com/causal/causal/event/secret"
 )
 
 // The environment variables that hold the credentials.
@@ -108,10 +110,10 @@ func (c *cluster) explain(err error) error {
 	} else if failed && failure.StatusCode != 0 {
 		text = fmt.Sprintf("the server answered %d %s", failure.StatusCode, http.StatusText(failure.StatusCode))
 	}
-	for _, secret := range c.secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "(hidden)")
+	for _, own := range c.secrets {
+		if own != "" {
+			text = strings.ReplaceAll(text, own, "(hidden)")
 		}
 	}
-	return errors.New("Trino: " + text)
+	return errors.New("Trino: " + secret.Message(text))
 }

@@ -1,0 +1,146 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	sqlStart = regexp.MustCompile(`(?i)^[\s(]*(?:(?:select|insert|update|delete|with|merge|replace|upsert|call|begin|declare)\b|/\*|--\s)`)
+	// parameter matches the named placeholders of SQL.
+	parameter = regexp.MustCompile(`^[:@]\w+\)?$`)
+)
+
+func inName(b byte) bool {
+	return 'a' <= b|0x20 && b|0x20 <= 'z' || '0' <= b && b <= '9' || b == '_' || b == '-' || b == '.'
+}
+
+// A pair is a name that may be a credential's, and what leads to its value.
+type pair struct {
+	sort      sort
+	at        place
+	separator byte // '=', ':', or ' ' after a flag
+	// quoted says that the name is, and spaced that a space follows the separator.
+	quoted, spaced bool
+	// quote closes the value, unless it is empty.
+	quote string
+	start int
+}
+
+// pairs masks the values in name=value, name: value and --name value.
+func (m *Masker) pairs(text string, at place) string {
+	e := edit{text: text}
+	sql, inString := sqlStart.MatchString(text), false
+	for i := 0; i < len(text); {
+		start := i
+		for i < len(text) && inName(text[i]) {
+			i++
+		}
+		if i == start {
+			inString = inString != (text[i] == '\'')
+			i++
+			continue
+		}
+		p, ok := readPair(text, start, i, at)
+		// Outside its strings, SQL compares and sets columns. Only a literal password is masked.
+		if !ok || sql && !inString && (p.sort != password || p.quote != "'") || sql && inString && p.quote == "'" {
+			continue
+		}
+		end := p.end(text, sql || start > 0 && text[start-1] == '\'')
+		if value := text[p.start:end]; p.holdsCredential(value) {
+			e.replace(p.start, end, m.hide(value, p.sort, p.at))
+			i = min(end+len(p.quote), len(text))
+		} else if p.quote == "" && end-p.start > 256 { // not to be read again for each name in it
+			i = end - 256
+		}
+	}
+	return e.result()
+}
+
+func quoteAt(text string) string {
+	for _, quote := range []string{`"`, `'`, "`", `\"`} {
+		if strings.HasPrefix(text, quote) {
+			return quote
+		}
+	}
+	return ""
+}
+
+func readPair(text string, start, end int, at place) (p pair, ok bool) {
+	name, rest := text[start:end], text[end:]
+	quote := quoteAt(rest)
+	rest = strings.TrimLeft(rest[len(quote):], " \t")
+	switch {
+	case rest == "":
+		return p, false
+	case rest[0] == '=' || rest[0] == ':':
+		p.separator, rest = rest[0], rest[1:]
+	case hasPrefix(rest, "%3D"):
+		p.separator, rest = '=', rest[3:]
+	case strings.HasPrefix(name, "--") && text[end] == ' ' && rest[0] != '-':
+		p.separator = ' '
+	default:
+		return p, false
+	}
+	if p.sort = sortOf(name); p.sort == harmless {
+		return p, false
+	}
+	p.at, p.quoted = at, quote != ""
+	if p.separator == '=' && start > 0 && strings.IndexByte("?&#", text[start-1]) >= 0 {
+		p.at |= query
+	}
+	rest = strings.TrimPrefix(rest, ">")
+	value := strings.TrimLeft(rest, " \t")
+	// In "password= user=ann" the password is empty.
+	if p.spaced = len(value) < len(rest); p.spaced && text[end] == '=' && quoteAt(value) == "" && at&connection == 0 {
+		return p, false
+	}
+	if p.separator == ':' && (p.sort == header || p.quoted) {
+		value = strings.TrimPrefix(value, "[")
+	}
+	if hasPrefix(value, "N'", "E'", "b'") {
+		value = value[1:]
+	}
+	p.quote = quoteAt(value)
+	if p.start = len(text) - len(value) + len(p.quote); p.quote == "" && p.separator == '=' && strings.HasPrefix(value, "{") {
+		p.quote, p.start = "}", p.start+1
+	}
+	// A bare colon is part of a key, as in cookie:5.
+	return p, p.separator != ':' || p.quote != "" && (p.quoted || p.spaced || at&naming != 0 || p.sort >= token) ||
+		at&naming == 0 && (p.quoted || p.spaced || p.sort == header) ||
+		p.sort == header && (hasPrefix(value, "bearer ", "basic ") || p.spaced && at&statement == 0)
+}
+
+// end finds where the value ends. It may stand within single quotes.
+func (p pair) end(text string, inString bool) int {
+	stops := " \t\r\n;\"&"
+	switch {
+	case p.quote != "":
+		return closing(text, p.start, p.quote)
+	case p.at&query != 0:
+		stops = " \t\r\n\"&#"
+	case p.sort == header && (p.separator == ':' || p.at&naming == 0):
+		stops = "\r\n"
+	case p.at&connection != 0 && strings.Contains(text[:min(len(text), 512)], ";"):
+		stops = ";"
+	case p.at&connection != 0:
+		stops = " \t\r\n"
+	case p.quoted:
+		stops += ",}]"
+	}
+	if inString {
+		stops += "'"
+	}
+	length := strings.IndexAny(text[p.start:], stops)
+	if length < 0 {
+		return len(text)
+	}
+	return p.start + len(strings.TrimRight(text[p.start:p.start+length], `\`))
+}
+
+func (p pair) holdsCredential(value string) bool {
+	if p.quote == "" && (hasPrefix(value, "{", "?,", "?)", standIn+",", standIn+")") || p.spaced && parameter.MatchString(value)) {
+		return false
+	}
+	return p.sort.covers(value, p.at)
+}
