@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest"
 )
 
@@ -55,9 +56,10 @@ func decode(ctx context.Context, body []byte, e encoding) (request []*event.Batc
 				a.rejected += p.Count
 			}
 			if a.message == "" || p.Skipped && a.rejected == p.Count {
-				a.message = strings.ToValidUTF8(p.Message, "?")
+				a.message = strings.ToValidUTF8(secret.Message(p.Message), "?")
 			}
 		}
+		secret.Mask(batch, event.Source{})
 		return nil
 	})
 	switch {
@@ -66,7 +68,7 @@ func decode(ctx context.Context, body []byte, e encoding) (request []*event.Batc
 	case ctx.Err() != nil:
 		return nil, refuse(unavailable, "%v", ctx.Err())
 	case !errors.Is(err, ingest.ErrNoRecords):
-		return nil, refuse(malformed, "%v", err)
+		return nil, refuse(malformed, "%v", secret.Error(err))
 	case a.message != "":
 		return nil, refuse(malformed, "no record is usable: %s", a.message)
 	}
