@@ -3,7 +3,6 @@ package redis
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -64,24 +63,6 @@ func (k *keySet) has(key string) bool {
 type touch struct {
 	*history.Operation
 	command *command.Command
-}
-
-// connecting matches the names that clients give to opening a connection.
-var connecting = regexp.MustCompile(`(?i)\b(dial|connect|create)$`)
-
-var styles = [...]command.Style{call.Wire: command.Wire, call.KeyOnly: command.KeyOnly, call.Method: command.PHP}
-
-func appendCommands(commands []command.Command, c *call.Call) []command.Command {
-	style := styles[c.Library.Arguments]
-	if c.Text == "" && connecting.MatchString(c.Record.Name) {
-		return commands
-	}
-	// A span that is named after its first command has no other, so further lines belong to a value.
-	if first, _, _ := strings.Cut(c.Text, " "); strings.Contains(c.Text, "\n") && strings.EqualFold(first, c.Record.Name) &&
-		c.Record.Attrs.Text("db.operation.batch.size", "db.redis.pipeline_length", "db.redis.num_cmd") == "" {
-		return append(commands, command.ParseOne(c.Text, style))
-	}
-	return command.Append(commands, cmp.Or(c.Text, c.Operation(), c.Record.Name), style)
 }
 
 // Read implements call.Adapter.

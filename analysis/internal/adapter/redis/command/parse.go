@@ -6,14 +6,26 @@ import "strings"
 // command on each line or, from Java, between semicolons. Only the Wire style
 // has pipelines.
 func Append(commands []Command, statement string, style Style) []Command {
+	return AppendAmong(commands, statement, style, func(string) bool { return true })
+}
+
+// AppendAmong is Append where more is known of the pipeline. A line that may
+// continue a value begins a command only if sent accepts its first word.
+func AppendAmong(commands []Command, statement string, style Style, sent func(name string) bool) []Command {
 	for rest := strings.TrimLeft(statement, space); rest != ""; rest = strings.TrimLeft(rest, space) {
 		text := rest
 		if rest = ""; style == Wire {
-			text, rest = cutCommand(text)
+			text, rest = cutCommand(text, sent)
 		}
 		commands = append(commands, ParseOne(text, style))
 	}
 	return commands
+}
+
+// IsName reports whether a word is a known command.
+func IsName(word string) bool {
+	_, known := lookup(word)
+	return known || ofModule(word)
 }
 
 // ParseOne reads the whole statement as one command, whatever lines it has.

@@ -6,7 +6,7 @@ import "strings"
 //
 // Nothing is quoted, so a new line may as well be part of a value. It begins a
 // command only if everything in the text agrees.
-func cutCommand(text string) (command, rest string) {
+func cutCommand(text string, sent func(name string) bool) (command, rest string) {
 	name := firstWord(text)
 	s, known := lookup(name)
 	if !known && !namesCommand(name) {
@@ -31,7 +31,7 @@ func cutCommand(text string) (command, rest string) {
 		if text[i] == '\n' && open {
 			next = text[i+1:] // no library indents a command
 		}
-		starts := startsCommand(next, name, text[i], open)
+		starts := startsCommand(next, name, text[i], open) && (!open || text[i] != '\n' || sent(firstWord(next)))
 		if end < 0 && (starts || !open && text[i] == '\n') {
 			end = i
 		}
