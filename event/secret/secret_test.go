@@ -150,6 +150,13 @@ func TestQuotesCutAnywhereDoNotPanic(t *testing.T) {
 	}
 }
 
+func TestLoginCutBeforeItsAddress(t *testing.T) {
+	got := Message(fmt.Sprintf("the span %.60q has no id", "dial ann:"+strings.Repeat("MARK", 20)+"@tcp(db)/shop"))
+	if want := `the span "dial ann:REDACTED" has no id`; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestEveryNameHasAHint(t *testing.T) {
 	for _, group := range endings {
 		for _, word := range group.words {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const standIn = "REDACTED"
@@ -150,7 +151,11 @@ func Beginning(text []byte) []byte {
 // Message masks an error or warning, which may quote the beginning of a record.
 func Message(text string) string { return new(Masker).message(text) }
 
-var goQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var (
+	goQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	// cutLogin matches what may be a DSN that was cut before its address.
+	cutLogin = regexp.MustCompile(`(?:^|[\s="])[A-Za-z_][\w.-]*:([^\s/"][^\s"]*)$`)
+)
 
 func (m *Masker) message(text string) string {
 	return m.userinfo(goQuoted.ReplaceAllStringFunc(text, func(quoted string) string {
@@ -158,7 +163,13 @@ func (m *Masker) message(text string) string {
 		if err != nil {
 			return m.text(quoted, cutShort)
 		}
-		if masked := m.text(plain, cutShort); masked != plain {
+		masked := m.text(plain, cutShort)
+		if n := utf8.RuneCountInString(plain); masked == plain && (n == 40 || n == 60) { // where the readers cut
+			if match := cutLogin.FindStringSubmatch(plain); match != nil {
+				masked = strings.TrimSuffix(plain, match[1]) + m.hide(match[1], password, 0)
+			}
+		}
+		if masked != plain {
 			return strconv.Quote(masked)
 		}
 		return quoted
