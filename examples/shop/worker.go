@@ -24,7 +24,7 @@ type order struct {
 
 // serveWorker ships orders from a queue. It has no tracing, only a log.
 func serveWorker(ctx context.Context, spec serviceSpec, listener net.Listener) error {
-	file, err := os.Create(spec.File)
+	file, err := os.OpenFile(spec.File, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func ServeIfMember[Settings, Result any](work Work[Settings, Result]) {
 }
 
 func serve[Settings, Result any](s spec[Settings], work Work[Settings, Result]) (err error) {
-	log, err := os.Create(s.Log)
+	log, err := os.OpenFile(s.Log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
