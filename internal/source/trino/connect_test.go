@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const secret = "s3cr&t"
+const planted = "s3cr&t"
 
 func TestCredentialsAreNeverShown(t *testing.T) {
 	var authorization string
@@ -18,29 +18,29 @@ func TestCredentialsAreNeverShown(t *testing.T) {
 			_, _ = fmt.Fprintf(w, `{"id":"1","error":{"errorName":"DENIED","message":"no access for %s"}}`, authorization)
 			return
 		}
-		http.Error(w, "wrong password "+secret, http.StatusUnauthorized)
+		http.Error(w, "wrong password "+planted, http.StatusUnauthorized)
 	}))
 	defer server.Close()
 	defer func(was http.RoundTripper) { http.DefaultTransport = was }(http.DefaultTransport)
 	http.DefaultTransport = server.Client().Transport
 
 	plain := strings.Replace(server.URL, "https", "http", 1)
-	password, token := map[string]string{envUser: "ann", envPassword: secret}, map[string]string{envToken: secret}
+	password, token := map[string]string{envUser: "ann", envPassword: planted}, map[string]string{envToken: planted}
 	for _, c := range []struct {
 		url        string
 		env        map[string]string
 		says, sent string
 	}{
 		{server.URL, password, "refused the credentials (401)", "Basic YW5uOnMzY3ImdA=="},
-		{server.URL + "/", token, "no access for Bearer (hidden)", "Bearer " + secret},
+		{server.URL + "/", token, "no access for Bearer (hidden)", "Bearer " + planted},
 		{plain, password, "only to an https URL", ""},
 		{plain, token, "only to an https URL", ""},
-		{server.URL, map[string]string{envPassword: secret}, "needs TRINO_USER", ""},
-		{server.URL, map[string]string{envPassword: secret, envToken: secret}, "not both", ""},
-		{strings.Replace(server.URL, "//", "//ann:"+secret+"@", 1), nil, "takes no user, password", ""},
-		{server.URL + "?accessToken=" + secret, nil, "takes no user, password", ""},
-		{server.URL + "/hive/" + secret, nil, "takes no path", ""},
-		{"ann:" + secret + "@ host", nil, "needs a URL", ""},
+		{server.URL, map[string]string{envPassword: planted}, "needs TRINO_USER", ""},
+		{server.URL, map[string]string{envPassword: planted, envToken: planted}, "not both", ""},
+		{strings.Replace(server.URL, "//", "//ann:"+planted+"@", 1), nil, "takes no user, password", ""},
+		{server.URL + "?accessToken=" + planted, nil, "takes no user, password", ""},
+		{server.URL + "/hive/" + planted, nil, "takes no path", ""},
+		{"ann:" + planted + "@ host", nil, "needs a URL", ""},
 	} {
 		authorization = ""
 		_, _, err := Fetch(t.Context(), Options{URL: c.url, Table: "a.b.c", Getenv: func(name string) string { return c.env[name] }})
