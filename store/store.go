@@ -11,7 +11,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -34,8 +33,11 @@ type Store struct {
 // Open opens the database at path, creating or migrating it as needed.
 func Open(ctx context.Context, path string) (*Store, error) {
 	s := &Store{path: path}
+	if err := create(path); err != nil {
+		return nil, s.named(err)
+	}
 	version, err := inspect(ctx, path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return nil, s.named(err)
 	}
 	if s.writer, err = openWriter(ctx, path, version); err != nil {

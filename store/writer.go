@@ -24,7 +24,7 @@ type writer struct {
 }
 
 func openWriter(ctx context.Context, path string, version int) (*writer, error) {
-	db, err := connect(path, "mode=rwc&_txlock=immediate&_sync=FULL&_cache_size=-16384")
+	db, err := connect(path, "mode=rw&_txlock=immediate&_sync=FULL&_cache_size=-16384")
 	if err != nil {
 		return nil, err
 	}
