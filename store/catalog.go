@@ -79,7 +79,7 @@ func readDirectory(ctx context.Context, db querier) (*directory, error) {
 	d := &directory{map[int64]string{}, map[int64]*event.Resource{}}
 	var id int64
 	var text string
-	err := queryRows(ctx, db, "SELECT id, name FROM files", func(rows *sql.Rows) error {
+	err := queryRows(ctx, db, "SELECT id, name FROM files NOT INDEXED", func(rows *sql.Rows) error {
 		err := rows.Scan(&id, &text)
 		d.files[id] = text
 		return err

@@ -135,7 +135,9 @@ func (t *tableLoad[R]) flush() error {
 
 func (t *tableLoad[R]) writeBlock(id int64) error {
 	b := t.block.build()
-	return t.writer.exec("INSERT OR REPLACE INTO "+t.blocks+" VALUES (?, ?, ?)", id, b.checksum, b.packed)
+	// OR REPLACE would delete the old block without the seal's trigger.
+	return t.writer.exec("INSERT INTO "+t.blocks+` VALUES (?, ?, ?) ON CONFLICT DO UPDATE
+		SET checksum = excluded.checksum, packed = excluded.packed WHERE packed != excluded.packed`, id, b.checksum, b.packed)
 }
 
 // finish makes the blocks agree with the rows.

@@ -27,7 +27,11 @@ func (s *Store) read(ctx context.Context) ([]*event.Batch, error) {
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if _, err := schemaVersion(ctx, tx, len(migrations)); err != nil {
+	version, err := schemaVersion(ctx, tx, len(migrations))
+	if err != nil {
+		return nil, err
+	}
+	if err := verify(ctx, tx, version); err != nil {
 		return nil, err
 	}
 	names, err := readDirectory(ctx, tx)

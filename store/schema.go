@@ -20,7 +20,16 @@ const applicationID = 0x43415553
 
 // migrations[n] takes a database from version n to n+1. Once released, an
 // entry never changes.
-var migrations = []string{version1}
+var migrations = []string{version1, version2}
+
+var version2 = `
+CREATE TABLE seal (
+  checksum INTEGER NOT NULL, -- of all that the analysis reads
+  identity INTEGER NOT NULL, -- tells this database from others
+  changes  INTEGER NOT NULL, -- tells it from its own earlier copies
+  rewrites INTEGER NOT NULL  -- counts the changes to blocks that were already there
+);
+INSERT INTO seal VALUES (` + sealSum() + `, random(), 0, 0)`
 
 const version1 = `
 CREATE TABLE files (
@@ -142,6 +151,11 @@ func migrate(ctx context.Context, db *sql.DB, steps []string) error {
 	version, err := schemaVersion(ctx, tx, len(steps))
 	if err != nil {
 		return err
+	}
+	if version > 0 {
+		if err := verify(ctx, tx, version); err != nil {
+			return err
+		}
 	}
 	for ; version < len(steps); version++ {
 		stamp := fmt.Sprintf("; PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, version+1)

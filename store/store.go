@@ -49,7 +49,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-// OpenReadOnly opens an existing database for Read alone.
+// OpenReadOnly opens an existing database of any version for Read alone.
 func OpenReadOnly(ctx context.Context, path string) (*Store, error) {
 	s := &Store{path: path}
 	version, err := inspect(ctx, path)
@@ -57,8 +57,6 @@ func OpenReadOnly(ctx context.Context, path string) (*Store, error) {
 	case err != nil:
 	case version == 0:
 		err = fmt.Errorf("%w: it is empty", ErrNotOurs)
-	case version < len(migrations):
-		err = fmt.Errorf("its schema is version %d, and must be opened for writing once to migrate it", version)
 	default:
 		s.readers, err = connect(path, readOptions(ctx, path))
 	}
@@ -135,5 +133,5 @@ func connect(path, options string) (*sql.DB, error) {
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"),
 		RawQuery: fmt.Sprintf("%s&_mutex=no&_busy_timeout=%d", options, lockWait.Milliseconds()),
 	}
-	return sql.Open("sqlite3", uri.String())
+	return sql.Open(driver, uri.String())
 }

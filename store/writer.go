@@ -45,7 +45,7 @@ func openWriter(ctx context.Context, path string, version int) (*writer, error) 
 	}
 	if err == nil {
 		// SQLite's own wait cannot be cancelled, so from here whileBusy does most of it.
-		_, err = db.ExecContext(ctx, "PRAGMA busy_timeout = 5")
+		_, err = db.ExecContext(ctx, sealTriggers()+"PRAGMA busy_timeout = 5")
 	}
 	if err == nil {
 		w.conn, err = db.Conn(ctx)
