@@ -70,12 +70,12 @@ func (l *Load) Add(batch *event.Batch) error {
 	)
 }
 
-// Commit makes the load durable and visible.
+// Commit makes the load durable and visible. It fails with ErrDisplaced if the
+// file at the Store's path is no longer the one that was opened.
 func (l *Load) Commit() (Counts, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	commit := func() error { return l.store.writer.exec("COMMIT") }
-	if err := l.run(l.spans.finish, l.logs.finish, commit); err != nil {
+	if err := l.run(l.spans.finish, l.logs.finish, l.store.writer.commit); err != nil {
 		return Counts{}, err
 	}
 	l.end(errLoadOver)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -19,17 +20,24 @@ type writer struct {
 	conn *sql.Conn
 	turn chan struct{} // full while a load is open
 
+	anchor  *anchor
+	rescued atomic.Bool
+
 	mutex      sync.Mutex // guards statements, since close may come during a load
 	statements map[string]*sql.Stmt
 }
 
 func openWriter(ctx context.Context, path string, version int) (*writer, error) {
+	anchor, err := newAnchor(path)
+	if err != nil {
+		return nil, err
+	}
 	db, err := connect(path, "mode=rw&_txlock=immediate&_sync=FULL&_cache_size=-16384")
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	w := &writer{db: db, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
+	w := &writer{db: db, anchor: anchor, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
 	setup := "PRAGMA page_size = 16384;"
 	if version == 0 {
 		setup += "PRAGMA auto_vacuum = INCREMENTAL;" // so that Prune can give space back
@@ -53,7 +61,45 @@ func openWriter(ctx context.Context, path string, version int) (*writer, error) 
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	if version < len(migrations) {
+		_ = w.checkpoint() // shows the anchor the seal; if it fails, a later one will
+	}
+	if err := anchor.settle(); err != nil {
+		return nil, errors.Join(err, w.close())
+	}
 	return w, nil
+}
+
+// checkpoint moves the WAL into the file and empties it. It needs the turn, and no open transaction.
+func (w *writer) checkpoint() error {
+	var busy bool
+	var frames, moved int
+	err := w.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &moved)
+	if err == nil && busy {
+		return sqlite3.Error{Code: sqlite3.ErrBusy}
+	}
+	return err
+}
+
+// commit returns nil only if the transaction is in the database at the path.
+func (w *writer) commit() error {
+	// A commit may checkpoint, which would spoil a file that was overwritten, and hide that it was.
+	if err := w.anchor.check(); err != nil {
+		return err
+	}
+	if err := w.exec("COMMIT"); err != nil {
+		return err
+	}
+	return w.anchor.check()
+}
+
+// rescue empties the WAL once a file has lost its name. Left as it is, its commits would
+// be missing from a database that was moved, and spoil the one that took its place.
+// It does so only once, since the WAL may serve that other database afterwards.
+func (w *writer) rescue() {
+	if w.anchor.checkNames() != nil && !w.anchor.succeeded() && !w.rescued.Load() {
+		w.rescued.Store(w.checkpoint() == nil)
+	}
 }
 
 // whileBusy repeats try until no other process is in its way, or lockWait is over.
@@ -77,6 +123,7 @@ func whileBusy(ctx context.Context, try func() error) error {
 func (w *writer) close() error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	w.rescue()
 	var err error
 	// SQLite keeps the file open for as long as any statement is.
 	for _, statement := range w.statements {
@@ -98,7 +145,10 @@ func (w *writer) begin(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := whileBusy(ctx, func() error { return w.exec("BEGIN IMMEDIATE") })
+	err := w.anchor.checkNames()
+	if err == nil {
+		err = whileBusy(ctx, func() error { return w.exec("BEGIN IMMEDIATE") })
+	}
 	if err == nil {
 		// A newer causal may have migrated the file since it was opened.
 		_, err = schemaVersion(ctx, w.conn, len(migrations))
@@ -113,6 +163,7 @@ func (w *writer) begin(ctx context.Context) error {
 func (w *writer) end() {
 	// This fails when the transaction is over: committed, or undone by SQLite after a full disk.
 	_ = w.exec("ROLLBACK")
+	w.rescue()
 	<-w.turn
 }
 

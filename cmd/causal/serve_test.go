@@ -218,6 +218,22 @@ func TestAcknowledgedSpansAreStoredExactlyOnce(t *testing.T) {
 	}
 }
 
+func TestServeAcknowledgesNothingOnceItsFileIsGone(t *testing.T) {
+	t.Parallel()
+	db := filepath.Join(t.TempDir(), "live.db")
+	s := startServing(t, program(t, serveArgs(db)...))
+	acknowledged, _ := s.flood(t, func() { must(t, os.Rename(db, db+".moved")) })
+	if said, _ := s.stop(syscall.SIGTERM); !strings.Contains(said, "deleted, moved or replaced") {
+		t.Error(said)
+	}
+	stored := column(t, db+".moved", "SELECT span_id FROM spans ORDER BY 1")
+	for _, id := range spanIDs(acknowledged) {
+		if _, found := slices.BinarySearch(stored, id); !found {
+			t.Fatalf("the acknowledged span %s is lost", id)
+		}
+	}
+}
+
 func TestServeFinishesAnOpenRequestOnSIGTERM(t *testing.T) {
 	t.Parallel()
 	db := filepath.Join(t.TempDir(), "live.db")
