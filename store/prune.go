@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/causal/causal/event"
@@ -19,21 +18,15 @@ type Pruned struct {
 	Ongoing, Untimed int
 }
 
-// Prune works in short transactions, so that other writers get their turn.
-const (
-	pruneBlocks = 32
-	prunePages  = 4096
-	prunePause  = 30 * time.Millisecond
-)
-
 // Prune removes the records that ended before a time, each by its own clock,
 // and returns their space to the file system. A trace that goes on from that
 // time is kept whole, since half of one can look like a race.
 //
-// Other loads may run meanwhile. After an error the database is sound but only
-// partly pruned, and pruning again completes the work.
+// It works in steps that fit the free disk space, and other loads may run
+// between them. After an error the database is sound but only partly pruned,
+// and pruning again completes the work.
 func (s *Store) Prune(ctx context.Context, before time.Time) (Pruned, error) {
-	p := &pruning{store: s, before: max(int64(before.Sub(time.Unix(0, 0))), math.MinInt64+1), ongoing: map[event.TraceID]bool{}}
+	p := newPruning(s, int64(before.Sub(time.Unix(0, 0))))
 	spans, logs, err := p.survey(ctx)
 	if err != nil {
 		return Pruned{}, s.named(err)
@@ -45,20 +38,25 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (Pruned, error) {
 		return p.Pruned, err
 	}
 	if p.Spans+p.Logs > 0 {
-		err = p.transact(ctx, deleteUnused)
+		err = p.forgetUnused(ctx)
 	}
-	for free := true; free && err == nil; {
-		err = p.transact(ctx, func(*Load) (err error) {
-			free, err = s.writer.releasePages()
-			return err
-		})
+	if err == nil {
+		_, err = p.releasePages(ctx)
 	}
 	return p.Pruned, err
 }
 
+func newPruning(s *Store, before int64) *pruning {
+	return &pruning{
+		pacer: pacer{store: s}, pages: stride{32, 256},
+		before: max(before, math.MinInt64+1), ongoing: map[event.TraceID]bool{},
+	}
+}
+
 type pruning struct {
 	Pruned
-	store  *Store
+	pacer
+	pages  stride // of releasePages
 	before int64
 	// ongoing has the traces with a record that is too young.
 	ongoing map[event.TraceID]bool
@@ -117,87 +115,86 @@ func (t *table[R]) survey(ctx context.Context, db querier, names *directory, p *
 	return blocks, err
 }
 
-// drops decides on a record, and counts it if only its trace saves it.
-func (p *pruning) drops(trace event.TraceID, latest int64) bool {
-	old := latest != event.NoTime && latest < p.before
-	if old && p.ongoing[shortTrace(trace)] {
-		p.Ongoing++
-		return false
-	}
-	return old
-}
+// blockCost is the least that a block counts for in a step, in records.
+const blockCost = 32
 
+// pruneTable gives space back after each step, so that the next has more of it.
 func pruneTable[R any](ctx context.Context, p *pruning, blocks []int64, removed *int, tableOf func(*Load) *tableLoad[R]) error {
-	for part := range slices.Chunk(blocks, pruneBlocks) {
-		var t *tableLoad[R]
-		err := p.transact(ctx, func(l *Load) error {
-			t = tableOf(l)
-			return t.prune(ctx, part, func(record *R) bool { return p.drops(t.age(record)) })
+	for pace := (stride{blockRows, 8 * blockRows}); len(blocks) > 0; {
+		var done progress
+		err := p.step(ctx, &pace, func(l *Load, size int) (err error) {
+			done, err = tableOf(l).prune(ctx, p, blocks, size)
+			return err
 		})
 		if err != nil {
 			return err
 		}
-		*removed += t.removed
+		blocks, *removed, p.Ongoing = blocks[done.blocks:], *removed+done.removed, p.Ongoing+done.ongoing
+		if _, err := p.releasePages(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (t *tableLoad[R]) prune(ctx context.Context, blocks []int64, drop func(*R) bool) error {
+// progress counts the blocks that a step finished, the ongoing records in those, and all that it removed.
+type progress struct{ blocks, ongoing, removed int }
+
+// prune removes up to allowance records from the first of the blocks.
+func (t *tableLoad[R]) prune(ctx context.Context, p *pruning, blocks []int64, allowance int) (done progress, err error) {
 	names, err := readDirectory(ctx, t.writer.conn)
 	if err != nil {
-		return err
+		return done, err
 	}
-	for _, id := range blocks {
+	for ; done.blocks < len(blocks) && allowance > 0; done.blocks++ {
+		ongoing, old := 0, 0
+		drop := func(record *R) bool {
+			switch trace, latest := t.age(record); {
+			case latest == event.NoTime || latest >= p.before:
+				return false
+			case p.ongoing[shortTrace(trace)]:
+				ongoing++
+				return false
+			}
+			old++
+			return old <= allowance
+		}
 		// Another process may have pruned the block since the survey.
-		exists, err := t.writer.number("SELECT count(*) FROM "+t.blocks+" WHERE id = ?", id)
+		exists, err := t.writer.number("SELECT count(*) FROM "+t.blocks+" WHERE id = ?", blocks[done.blocks])
 		if exists > 0 {
-			_, err = t.repack(id, names, drop)
+			_, err = t.repack(blocks[done.blocks], names, drop)
 		}
-		if err != nil {
-			return err
+		if done.removed = t.removed; err != nil || old > allowance {
+			return done, err
 		}
+		done.ongoing += ongoing
+		allowance -= max(old, ongoing, blockCost)
 	}
-	return nil
+	return done, nil
 }
 
-// transact commits one step. After a long one it leaves the lock to others for a moment.
-func (p *pruning) transact(ctx context.Context, step func(*Load) error) error {
-	l, err := p.store.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer l.Rollback()
-	start := time.Now()
-	if err := step(l); err != nil {
-		return p.store.named(err)
-	}
-	if _, err = l.Commit(); err == nil && time.Since(start) > prunePause {
-		time.Sleep(prunePause)
-	}
-	return err
-}
-
-// deleteUnused removes the resources and files that no record refers to, and those files' problems.
-func deleteUnused(l *Load) error {
-	for _, statement := range []string{
-		"DELETE FROM resources WHERE id NOT IN (SELECT resource_id FROM span_rows UNION SELECT resource_id FROM log_rows)",
-		"DELETE FROM files WHERE id NOT IN (SELECT file_id FROM span_rows UNION SELECT file_id FROM log_rows)",
-		"DELETE FROM problems WHERE file NOT IN (SELECT name FROM files)",
-	} {
-		if err := l.store.writer.exec(statement); err != nil {
-			return err
+// releasePages shortens the file by all its free pages, and returns their number.
+func (p *pruning) releasePages(ctx context.Context) (total int, err error) {
+	for {
+		var free, released int
+		if err := p.store.readers.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free); err != nil || free == 0 {
+			return total, p.store.named(err)
 		}
+		err := p.step(ctx, &p.pages, func(_ *Load, size int) error {
+			released = 0
+			// The pragma yields a row for each page, and does only as much as is read.
+			rows, err := p.store.writer.conn.QueryContext(context.Background(), fmt.Sprintf("PRAGMA incremental_vacuum(%d)", size))
+			if err != nil {
+				return err
+			}
+			return eachRow(rows, func(*sql.Rows) error {
+				released++
+				return nil
+			})
+		})
+		if err != nil || released == 0 { // a file without auto_vacuum releases none
+			return total, err
+		}
+		total += released
 	}
-	return nil
-}
-
-// releasePages shortens the file by some of its free pages, and reports whether there may be more.
-func (w *writer) releasePages() (more bool, err error) {
-	released := 0
-	// The pragma yields a row for each page, and does only as much as is read.
-	err = w.query(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", prunePages), nil, func(*sql.Rows) error {
-		released++
-		return nil
-	})
-	return released == prunePages, err
 }

@@ -31,7 +31,7 @@ const (
 )
 
 type serveFlags struct {
-	db, otlpHTTP, otlpGRPC, tokenFile, tlsCert, tlsKey string
+	db, otlpHTTP, otlpGRPC, tokenFile, tlsCert, tlsKey, keep string
 
 	page pageFlags
 }
@@ -55,7 +55,7 @@ over all that the database holds; the flags of an analysis apply to it alone.
 With no address it listens on 127.0.0.1, ports 4318 (HTTP), 4317 (gRPC) and 4380
 (the page); with any, only where it is told. An address is HOST:PORT, :PORT for
 all interfaces, or PORT for 127.0.0.1.`,
-		Example: `  causal serve --db live.db
+		Example: `  causal serve --db live.db --keep 24h
   causal serve --db incident.db --ui 4380
   causal serve --db live.db --otlp-grpc :4317 --token-file token --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
@@ -68,6 +68,7 @@ all interfaces, or PORT for 127.0.0.1.`,
 	flags.StringVar(&f.tokenFile, "token-file", "", "demand the bearer token in this `FILE` (default $"+tokenVariable+", if set)")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve TLS with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "PEM `FILE` with the certificate's private key")
+	flags.StringVar(&f.keep, "keep", "", "prune the oldest traces and logs beyond this `LIMIT`: an age such as 36h, or a size such as 2GB")
 	f.page.add(cmd)
 	return cmd
 }
@@ -79,7 +80,16 @@ func (f serveFlags) serve(ctx context.Context, notes io.Writer) (err error) {
 	if f.otlpHTTP == "" && f.otlpGRPC == "" && f.page.address == "" {
 		f.otlpHTTP, f.otlpGRPC, f.page.address = "4318", "4317", "4380"
 	}
-	say := func(format string, args ...any) { (&text.Printer{W: notes}).Line(format, args...) }
+	keep, err := parseRetention(f.keep)
+	if err != nil {
+		return err
+	}
+	var saying sync.Mutex
+	say := func(format string, args ...any) {
+		saying.Lock()
+		defer saying.Unlock()
+		(&text.Printer{W: notes}).Line(format, args...)
+	}
 	options, err := f.security()
 	if err != nil {
 		return err
@@ -90,6 +100,9 @@ func (f serveFlags) serve(ctx context.Context, notes io.Writer) (err error) {
 		return err
 	}
 	if f.otlpHTTP == "" && f.otlpGRPC == "" {
+		if f.keep != "" {
+			return errors.New("--keep needs --otlp-http or --otlp-grpc: with --ui alone the database is only read")
+		}
 		return f.show(ctx, page, options, say)
 	}
 	db, err := store.Open(ctx, f.db)
@@ -112,8 +125,16 @@ func (f serveFlags) serve(ctx context.Context, notes io.Writer) (err error) {
 		e.announce(options, say)
 	}
 	say("Storing into %s; Ctrl-C stops", f.db)
+	if f.keep != "" {
+		say("Keeping %s", keep.described)
+	}
+	stopPruning := keep.start(ctx, db, options.Note)
 	err = serveAll(ctx, endpoints)
+	removed := stopPruning()
 	sayTotals(otlp.Close(), say)
+	if f.keep != "" {
+		say("  pruned     %s", removed)
+	}
 	return err
 }
 

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"time"
+)
+
+// ErrTooLarge says that what Shrink may not remove is beyond the size asked for.
+var ErrTooLarge = errors.New("its newest trace and its records with no time are larger than the size to keep")
+
+// Shrink prunes the oldest records if the database is larger than limit bytes.
+// It aims a tenth lower, so that it need not run again at once, and never
+// removes the newest record. The counts of kept records are its last round's.
+func (s *Store) Shrink(ctx context.Context, limit int64) (total Pruned, err error) {
+	// reach doubles while ongoing traces save all that a round would remove.
+	for reach, last := 1.0, false; ; {
+		var size int64
+		err := s.readers.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
+		if err != nil || size <= limit {
+			return total, s.named(err)
+		}
+		if last {
+			return total, s.named(ErrTooLarge)
+		}
+		if freed, err := newPruning(s, math.MinInt64).releasePages(ctx); err != nil {
+			return total, err
+		} else if freed > 0 {
+			continue // no record goes while free pages can
+		}
+		// Records differ in size, so a round takes at most a quarter of them before it looks again.
+		share := reach * min(1-0.9*float64(limit)/float64(size), 0.25)
+		before, err := s.timeAfter(ctx, share)
+		if err != nil {
+			return total, s.named(err)
+		}
+		round, err := s.Prune(ctx, time.Unix(0, before))
+		total = Pruned{total.Spans + round.Spans, total.Logs + round.Logs, round.Ongoing, round.Untimed}
+		if err != nil {
+			return total, err
+		}
+		if round.Spans+round.Logs > 0 {
+			reach = 1
+		} else {
+			reach, last = 2*reach, share >= 1
+		}
+	}
+}
+
+// timeAfter returns the start of the record that follows the oldest share of those with a time.
+func (s *Store) timeAfter(ctx context.Context, share float64) (int64, error) {
+	const times = "SELECT time_ns FROM span_rows WHERE time_ns > ?1 UNION ALL SELECT time_ns FROM log_rows WHERE time_ns > ?1"
+	at := int64(math.MinInt64)
+	err := s.readers.QueryRowContext(ctx, times+" ORDER BY 1 LIMIT 1 OFFSET (SELECT CAST((count(*) - 1) * ?2 AS INTEGER) FROM ("+times+"))",
+		at, min(share, 1)).Scan(&at)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return at, err
+}
