@@ -49,6 +49,7 @@ func (s *Store) Begin(ctx context.Context) (*Load, error) {
 
 // BeginAppend is Begin for more of a stream, whose file names go on from
 // earlier loads: their problems stay, and the counts of equal ones add up.
+// Its Commit fails sooner than take the disk space that Prune needs.
 func (s *Store) BeginAppend(ctx context.Context) (*Load, error) {
 	l, err := s.Begin(ctx)
 	if err == nil {
@@ -75,7 +76,11 @@ func (l *Load) Add(batch *event.Batch) error {
 func (l *Load) Commit() (Counts, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if err := l.run(l.spans.finish, l.logs.finish, l.store.writer.commit); err != nil {
+	steps := []func() error{l.spans.finish, l.logs.finish}
+	if l.catalog.appending {
+		steps = append(steps, l.store.writer.keepReserve)
+	}
+	if err := l.run(append(steps, l.store.writer.commit)...); err != nil {
 		return Counts{}, err
 	}
 	l.end(errLoadOver)

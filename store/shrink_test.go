@@ -97,3 +97,31 @@ func TestAnotherWriterCommitsWhilePruneIsUnderWay(t *testing.T) {
 	expect(t, other, young)
 	check(t, other.Close())
 }
+
+func TestStreamLeavesRoomForPruning(t *testing.T) {
+	const disk = 6 << 20
+	s := openNew(t)
+	s.writer.free = func(path string) (int64, bool) {
+		free := int64(disk)
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			info, err := os.Stat(path + suffix)
+			check(t, err)
+			free -= info.Size()
+		}
+		return free, true
+	}
+	stored := 0
+	for ; stored < 20_000; stored += 200 {
+		l, err := s.BeginAppend(t.Context())
+		check(t, err)
+		check(t, l.Add(traffic(stored, 200)))
+		if _, err = l.Commit(); errors.Is(err, errReserve) {
+			break
+		}
+		check(t, err)
+	}
+	if free, _ := s.writer.free(s.path); free < reserve || free > reserve+1e6 {
+		t.Errorf("%d bytes are free after %d spans", free, stored)
+	}
+	expect(t, s, traffic(0, stored))
+}

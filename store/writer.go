@@ -22,6 +22,7 @@ type writer struct {
 
 	anchor  *anchor
 	rescued atomic.Bool
+	free    func(path string) (bytes int64, known bool)
 
 	mutex      sync.Mutex // guards statements, since close may come during a load
 	statements map[string]*sql.Stmt
@@ -37,7 +38,7 @@ func openWriter(ctx context.Context, path string, version int) (*writer, error) 
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	w := &writer{db: db, anchor: anchor, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
+	w := &writer{db: db, anchor: anchor, free: freeBytes, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
 	setup := "PRAGMA page_size = 16384;"
 	if version == 0 {
 		setup += "PRAGMA auto_vacuum = INCREMENTAL;" // so that Prune can give space back
@@ -147,6 +148,7 @@ func (w *writer) begin(ctx context.Context) error {
 	}
 	err := w.anchor.checkNames()
 	if err == nil {
+		w.trimWAL()
 		err = whileBusy(ctx, func() error { return w.exec("BEGIN IMMEDIATE") })
 	}
 	if err == nil {
