@@ -124,7 +124,7 @@ func (l *clockLog) flush() error {
 		for _, entry := range entries {
 			if entry.code != "" {
 				w.Report(entry.code, event.Source{File: w.File, Line: uint32(entry.line)}, entry.message)
-				w.Problems[len(w.Problems)-1].Count = entry.count
+				w.Problems[len(w.Problems)-1].Count += entry.count - 1
 				continue
 			}
 			for i := range parts {

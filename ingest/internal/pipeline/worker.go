@@ -67,8 +67,19 @@ func (w *Worker) NextSource(line int) event.Source {
 	return event.Source{File: w.File, Line: uint32(line), Record: w.numbered}
 }
 
+// Report notes a problem. Past those that can be listed, one that is like the
+// last is only counted there, since one document may hold millions.
 func (w *Worker) Report(code string, source event.Source, message string) {
+	if last := len(w.Problems) - 1; last > listedProblems && w.listsEnough(code) {
+		w.Problems[last].Count++
+		return
+	}
 	w.Problems = append(w.Problems, newProblem(code, source, message))
+}
+
+// listsEnough reports whether the latest problems are all of one code, and more than are listed.
+func (w *Worker) listsEnough(code string) bool {
+	return !slices.ContainsFunc(w.Problems[len(w.Problems)-1-listedProblems:], func(p event.Problem) bool { return p.Code != code })
 }
 
 // StartBatch makes the next logs' identity independent of the earlier ones.
@@ -82,16 +93,25 @@ func (w *Worker) StartBatch() {
 type mark struct {
 	spans, logs, problems, batchStarts int
 	numbered                           uint32
+	// counted is the Count of the last problem.
+	counted int
 }
 
 func (w *Worker) Mark() mark {
-	return mark{len(w.Spans), len(w.Logs), len(w.Problems), len(w.batchStarts), w.numbered}
+	m := mark{spans: len(w.Spans), logs: len(w.Logs), problems: len(w.Problems), batchStarts: len(w.batchStarts), numbered: w.numbered}
+	if m.problems > 0 {
+		m.counted = w.Problems[m.problems-1].Count
+	}
+	return m
 }
 
 // Undo drops the output since m.
 func (w *Worker) Undo(m mark) {
 	w.Spans, w.Logs, w.Problems = w.Spans[:m.spans], w.Logs[:m.logs], w.Problems[:m.problems]
 	w.batchStarts, w.numbered = w.batchStarts[:m.batchStarts], m.numbered
+	if m.problems > 0 {
+		w.Problems[m.problems-1].Count = m.counted
+	}
 }
 
 // SetResource completes the records since m. A resource may follow its records.
@@ -148,7 +168,8 @@ func (w *Worker) DropGroup(m mark, line int, message string) {
 	numbered := max(w.numbered, m.numbered+1)
 	w.Undo(m)
 	w.Report(CodeDamaged, w.NextSource(line), message)
-	w.Problems[m.problems].Count, w.numbered = int(numbered-m.numbered), numbered
+	w.Problems[len(w.Problems)-1].Count += int(numbered-m.numbered) - 1
+	w.numbered = numbered
 }
 
 // CheckClock demands a well-formed vector clock in which the host, if known,
