@@ -44,7 +44,7 @@ var plantedRaces = [][2]string{
 		"UPDATE|db.system=mysql|db.statement=UPDATE hidden SET n = '<exposed>' WHERE id = ?",
 	},
 	{"CALL|db.system=mysql|db.statement=CALL p('<call>')", "<damaged>|db.system=mysql|db.statement=<garbage> '<cut>"},
-	{"GET|db.system=redis|db.statement=GET user:<middle>:<last>", "SET <named>|db.system=redis|db.statement=SET user:<middle>:<last> <redisvalue>"},
+	{"GET|db.system=redis|db.statement=GET user:<middle>:<last>", "SET <named>|db.system=redis|db.statement=SET user:<middle>:<last> <redisvalue>\nSET <line>:<more> x"},
 	{"GET|db.system=redis|db.statement=GET <whole>", "SET|db.system=redis|db.statement=SET <whole> 1"},
 	{"GET|db.system=redis|db.statement=GET <mail>@<domain>:cart", "SET|db.system=redis|db.statement=SET <mail>@<domain>:cart 1"},
 	{"HGET|db.system=redis|db.statement=HGET scores <field>", "HSET|db.system=redis|db.statement=HSET scores <field> <points>"},

@@ -22,7 +22,7 @@ type Incident struct {
 	Graph  *diagram.Graph
 	// Stories tell the first of the Findings, or the one that was asked for.
 	Stories []Story
-	// Redacted says that values, statements and log messages are hidden.
+	// Redacted says that the run shows only structure.
 	Redacted bool
 }
 
@@ -95,7 +95,7 @@ func (in *Incident) Preface() []string {
 		lines = append(lines, fmt.Sprintf("The rules accept %s.", words.Count(len(in.Accepted), "more finding")))
 	}
 	if in.Redacted {
-		lines = append(lines, "Values, state variables, statements and log messages are redacted.")
+		lines = append(lines, "Keys, values, messages and other data are redacted: each ~ begins a stand-in, the same for the same text.")
 	}
 	return lines
 }
@@ -131,6 +131,9 @@ func (in *Incident) filters() (filters []string) {
 	}
 	add("service", f.Services...)
 	add("trace", f.Traces...)
+	if in.Redacted && len(f.Resources) > 0 {
+		return append(filters, "some resources") // the filter may spell out a key
+	}
 	add("resource", f.Resources...)
 	return filters
 }
