@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"encoding/base64"
+	"net/url"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -10,7 +11,8 @@ import (
 
 var (
 	// hosts matches the beginning of a URL that has no userinfo, after its scheme.
-	hosts = regexp.MustCompile(`^(?:(?:[\w.*%${}-]*|\[[^\]@]*\])(?::(?:\d+|\$?\{\w*\}))?,?)+(?:[/?#;\\]|[).:\]]*$)`)
+	hosts       = regexp.MustCompile(`^(?:(?:[\w.*%${}-]*|\[[^\]@]*\])(?::(?:\d+|\$?\{\w*\}))?,?)+(?:[/?#;\\]|[).:\]]*$)`)
+	storeScheme = regexp.MustCompile(`(?i)(?:postgres|gresql|mysql|mariadb|mongodb|redis|amqp)s?$`)
 	// tokenScheme matches the schemes whose user, if it stands alone, is a credential.
 	tokenScheme = regexp.MustCompile(`(?i)(?:http|ws|redis|valkey|nats)s?$`)
 )
@@ -30,7 +32,11 @@ func (m *Masker) userinfo(text string, at place) string {
 		if end := strings.IndexAny(rest, " \t\r\n\"<>"); end >= 0 && at&connection == 0 {
 			rest = rest[:end]
 		}
-		end := userinfoEnd(rest, at, hasPrefix(scheme[max(0, len(scheme)-5):], "https") || endsIn(scheme, "http"))
+		own := at
+		if strings.Contains(rest, "@") && storeScheme.MatchString(scheme) {
+			own |= connection
+		}
+		end := userinfoEnd(rest, own, hasPrefix(scheme[max(0, len(scheme)-5):], "https") || endsIn(scheme, "http"))
 		if end < 0 && at&cutShort != 0 && start+len(rest) == len(text) && strings.Contains(rest, ":") && !hosts.MatchString(rest) {
 			end = len(rest)
 		}
@@ -77,6 +83,19 @@ func (m *Masker) dsn(text string, at place) string {
 		}
 	}
 	return e.result()
+}
+
+var escapedRun = regexp.MustCompile(`[\w.~+-]*(?:%[0-9A-Fa-f]{2}[\w.~+-]*)+`)
+
+// escaped masks within percent-encoded parts, such as a URL in another's query.
+func (m *Masker) escaped(text string, at place) string {
+	return escapedRun.ReplaceAllStringFunc(text, func(run string) string {
+		plain, _ := url.QueryUnescape(run) // the pattern admits no bad escape
+		if masked := m.text(plain, at&naming|unescaped); masked != plain {
+			return url.QueryEscape(masked)
+		}
+		return run
+	})
 }
 
 // group returns the bounds of the last group that took part in a match.

@@ -11,6 +11,7 @@ const (
 	ofRedis                      // it belongs to a call to Redis
 	connection                   // it is the address of a server
 	query                        // it is a URL's query
+	unescaped                    // it was percent-encoded within another text
 	cutShort                     // it is quoted in a message, and may lack its end
 )
 
@@ -108,7 +109,7 @@ func hasPrefix(text string, prefixes ...string) bool {
 
 // hintWords are pieces of which every text with a credential has one. Together
 // they have at most 64 letters, a bit for each.
-var hintWords = strings.Fields("@ pass pwd auth toke secr key sig cook cred bearer tified sess jwt basic")
+var hintWords = strings.Fields("@ %40 pass pwd auth toke secr key sig cook cred bear tifi sess jwt basic tuser")
 
 var hintBits, hintStarts, hintEnds = func() (bits [256]uint64, starts, ends uint64) {
 	bit := uint64(1)

@@ -46,12 +46,13 @@ func (m *Masker) pairs(text string, at place) string {
 		if !ok || sql && !inString && (p.sort != password || p.quote != "'") || sql && inString && p.quote == "'" {
 			continue
 		}
+		if !p.mayHold(text[p.start:]) {
+			continue
+		}
 		end := p.end(text, sql || start > 0 && text[start-1] == '\'')
-		if value := text[p.start:end]; p.holdsCredential(value) {
+		if value := text[p.start:end]; p.sort.covers(value, p.at) && (p.quote != "" || !p.spaced || !parameter.MatchString(value)) {
 			e.replace(p.start, end, m.hide(value, p.sort, p.at))
 			i = min(end+len(p.quote), len(text))
-		} else if p.quote == "" && end-p.start > 256 { // not to be read again for each name in it
-			i = end - 256
 		}
 	}
 	return e.result()
@@ -75,8 +76,6 @@ func readPair(text string, start, end int, at place) (p pair, ok bool) {
 		return p, false
 	case rest[0] == '=' || rest[0] == ':':
 		p.separator, rest = rest[0], rest[1:]
-	case hasPrefix(rest, "%3D"):
-		p.separator, rest = '=', rest[3:]
 	case strings.HasPrefix(name, "--") && text[end] == ' ' && rest[0] != '-':
 		p.separator = ' '
 	default:
@@ -138,8 +137,9 @@ func (p pair) end(text string, inString bool) int {
 	return p.start + len(strings.TrimRight(text[p.start:p.start+length], `\`))
 }
 
-func (p pair) holdsCredential(value string) bool {
-	if p.quote == "" && (hasPrefix(value, "{", "?,", "?)", standIn+",", standIn+")") || p.spaced && parameter.MatchString(value)) {
+// mayHold judges by all the text from the value on, so that no long value is read in vain.
+func (p pair) mayHold(value string) bool {
+	if p.quote == "" && hasPrefix(value, "{", "?,", "?)", standIn+",", standIn+")") {
 		return false
 	}
 	return p.sort.covers(value, p.at)

@@ -3,6 +3,7 @@ package secret
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -45,6 +46,9 @@ var anywhere = [][2]string{
 	{"hello 3 auth ann MARK setname c", "setname c"},
 	{`MIGRATE h 6379 "" 0 50 AUTH2 ann MARK KEYS a b`, "KEYS a b"},
 	{"MIGRATE h 6379 k 0 50 AUTH MARK", "k 0 50"},
+	{"ACL SETUSER ann on >MARK ~*", "ann on"},
+	{"/cb?next=https%3A%2F%2Fu%3AMARK%40h%2F%3Ftoken%3DMARK&a=1", "&a=1"},
+	{"postgres://ann:12/MARK@db/x", "@db/x"},
 	{"CONFIG SET requirepass MARK", "requirepass"},
 	{"ALTER ROLE ann WITH ENCRYPTED PASSWORD 'MARK''MARK' LOGIN", "' LOGIN"},
 	{"create user a password $$MARK$$", "user a"},
@@ -154,6 +158,23 @@ func TestLoginCutBeforeItsAddress(t *testing.T) {
 	got := Message(fmt.Sprintf("the span %.60q has no id", "dial ann:"+strings.Repeat("MARK", 20)+"@tcp(db)/shop"))
 	if want := `the span "dial ann:REDACTED" has no id`; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestSplicedTextsDoNotPanic(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		var text string
+		for range 3 {
+			piece := anywhere[random.IntN(len(anywhere))][0]
+			start := random.IntN(len(piece)) * random.IntN(2)
+			text += piece[start : start+random.IntN(len(piece)-start+1)]
+		}
+		for _, key := range []string{"note", "db.statement", "db.connection_string"} {
+			if got, count := masked(key, text); (got != text) != (count > 0) {
+				t.Fatalf("%s: %q became %q, counted %d", key, text, got, count)
+			}
+		}
 	}
 }
 

@@ -35,8 +35,8 @@ func (m *Masker) clauses(text string, at place) string {
 const (
 	commandStart = `(?:^|[\n;])\s*`
 	// withOption has the commands in which AUTH is an option.
-	withOption = `hello +\d +auth +(\S+ +[^\s;]+|\S+)|migrate [^\n]*? (?:auth +(\S+)|auth2 +(\S+(?: +\S+)?))|` +
-		`config +set [^\n]*?(?:requirepass|masterauth) +([^\n]+)|acl +setuser +\S+ [^\n]*?([<>#][^\n]+)`
+	withOption = `hello +\d +auth +(\S+ +[^\s;]+|\S+)|migrate(?: +\S+){1,8}? +(?:auth +(\S+)|auth2 +(\S+(?: +\S+)?))|` +
+		`config +set(?: +\S+){0,16}? +(?:requirepass|masterauth) +([^\n]+)|acl +setuser(?: +\S+){1,32}? +([<>#][^\n]+)`
 )
 
 var (

@@ -52,7 +52,7 @@ func (e *edit) result() string {
 var (
 	hintAt     = hints("@")
 	hintScheme = hints("bearer basic")
-	hintRedis  = hints("auth pass")
+	hintRedis  = hints("auth pass setuser")
 	hintSQL    = hints("pass secret identified")
 )
 
@@ -66,6 +66,9 @@ func (m *Masker) text(text string, at place) string {
 	}
 	if (text[0] == '{' || text[0] == '[') && json.Valid([]byte(text)) {
 		return m.json(text, harmless, at)
+	}
+	if at&unescaped == 0 && strings.Contains(text, "%") {
+		text = m.escaped(text, at)
 	}
 	if found&hintSQL != 0 {
 		text = m.clauses(text, at)
