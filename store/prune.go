@@ -27,7 +27,7 @@ type Pruned struct {
 // and pruning again completes the work.
 func (s *Store) Prune(ctx context.Context, before time.Time) (Pruned, error) {
 	p := newPruning(s, int64(before.Sub(time.Unix(0, 0))))
-	spans, logs, err := p.survey(ctx)
+	spans, logs, err := s.survey(ctx, p.isOld)
 	if err != nil {
 		return Pruned{}, s.named(err)
 	}
@@ -72,9 +72,25 @@ func shortTrace(trace event.TraceID) event.TraceID {
 	return trace
 }
 
-// survey finds the ongoing traces, and the blocks that hold an old record.
-func (p *pruning) survey(ctx context.Context) (spans, logs []int64, err error) {
-	tx, err := p.store.readers.BeginTx(ctx, nil)
+// isOld also notes the ongoing traces, and counts the records with no time.
+func (p *pruning) isOld(trace event.TraceID, latest int64) bool {
+	switch {
+	case latest == event.NoTime:
+		p.Untimed++
+	case latest < p.before:
+		return true
+	case !trace.IsZero():
+		p.ongoing[shortTrace(trace)] = true
+	}
+	return false
+}
+
+// ageTest is given a record's trace and its latest time.
+type ageTest func(trace event.TraceID, latest int64) bool
+
+// survey tests every record, and finds the blocks that hold one that passes.
+func (s *Store) survey(ctx context.Context, test ageTest) (spans, logs []int64, err error) {
+	tx, err := s.readers.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -83,12 +99,12 @@ func (p *pruning) survey(ctx context.Context) (spans, logs []int64, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	spans, spanErr := spanTable.survey(ctx, tx, names, p)
-	logs, logErr := logTable.survey(ctx, tx, names, p)
+	spans, spanErr := spanTable.survey(ctx, tx, names, test)
+	logs, logErr := logTable.survey(ctx, tx, names, test)
 	return spans, logs, errors.Join(spanErr, logErr)
 }
 
-func (t *table[R]) survey(ctx context.Context, db querier, names *directory, p *pruning) (blocks []int64, err error) {
+func (t *table[R]) survey(ctx context.Context, db querier, names *directory, test ageTest) (blocks []int64, err error) {
 	err = queryRows(ctx, db, "SELECT id, checksum, packed FROM "+t.blocks+" ORDER BY id", func(rows *sql.Rows) error {
 		var id int64
 		var b block
@@ -96,18 +112,11 @@ func (t *table[R]) survey(ctx context.Context, db querier, names *directory, p *
 			return err
 		}
 		records, err := t.unpackBlock(b, names)
-		anyOld := false
+		passed := false
 		for i := range records {
-			switch trace, latest := t.age(&records[i]); {
-			case latest == event.NoTime:
-				p.Untimed++
-			case latest < p.before:
-				anyOld = true
-			case !trace.IsZero():
-				p.ongoing[shortTrace(trace)] = true
-			}
+			passed = test(t.age(&records[i])) || passed
 		}
-		if anyOld {
+		if passed {
 			blocks = append(blocks, id)
 		}
 		return err

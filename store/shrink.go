@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/causal/causal/event"
 )
 
 // ErrTooLarge says that what Shrink may not remove is beyond the size asked for.
@@ -15,15 +17,11 @@ var ErrTooLarge = errors.New("its newest trace and its records with no time are 
 // It aims a tenth lower, so that it need not run again at once, and never
 // removes the newest record. The counts of kept records are its last round's.
 func (s *Store) Shrink(ctx context.Context, limit int64) (total Pruned, err error) {
-	// reach doubles while ongoing traces save all that a round would remove.
-	for reach, last := 1.0, false; ; {
+	for stuck := false; ; {
 		var size int64
 		err := s.readers.QueryRowContext(ctx, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
 		if err != nil || size <= limit {
 			return total, s.named(err)
-		}
-		if last {
-			return total, s.named(ErrTooLarge)
 		}
 		if freed, err := newPruning(s, math.MinInt64).releasePages(ctx); err != nil {
 			return total, err
@@ -31,8 +29,10 @@ func (s *Store) Shrink(ctx context.Context, limit int64) (total Pruned, err erro
 			continue // no record goes while free pages can
 		}
 		// Records differ in size, so a round takes at most a quarter of them before it looks again.
-		share := reach * min(1-0.9*float64(limit)/float64(size), 0.25)
-		before, err := s.timeAfter(ctx, share)
+		before, err := s.timeAfter(ctx, min(1-0.9*float64(limit)/float64(size), 0.25))
+		if err == nil && stuck {
+			before, err = s.afterFirstTrace(ctx)
+		}
 		if err != nil {
 			return total, s.named(err)
 		}
@@ -41,12 +41,34 @@ func (s *Store) Shrink(ctx context.Context, limit int64) (total Pruned, err erro
 		if err != nil {
 			return total, err
 		}
-		if round.Spans+round.Logs > 0 {
-			reach = 1
-		} else {
-			reach, last = 2*reach, share >= 1
-		}
+		// Ongoing traces may save all that a round would remove.
+		stuck = round.Spans+round.Logs == 0
 	}
+}
+
+// afterFirstTrace returns the earliest time before which Prune removes anything,
+// or ErrTooLarge if that would be the newest record.
+func (s *Store) afterFirstTrace(ctx context.Context) (int64, error) {
+	first, newest := int64(math.MaxInt64), int64(math.MinInt64)
+	ends := map[event.TraceID]int64{}
+	_, _, err := s.survey(ctx, func(trace event.TraceID, latest int64) bool {
+		newest = max(newest, latest)
+		switch end, known := ends[shortTrace(trace)]; {
+		case latest == event.NoTime:
+		case trace.IsZero():
+			first = min(first, latest)
+		case !known || latest > end:
+			ends[shortTrace(trace)] = latest
+		}
+		return false
+	})
+	for _, end := range ends {
+		first = min(first, end)
+	}
+	if err == nil && first >= newest {
+		err = ErrTooLarge
+	}
+	return first + 1, err
 }
 
 // timeAfter returns the start of the record that follows the oldest share of those with a time.
@@ -54,7 +76,7 @@ func (s *Store) timeAfter(ctx context.Context, share float64) (int64, error) {
 	const times = "SELECT time_ns FROM span_rows WHERE time_ns > ?1 UNION ALL SELECT time_ns FROM log_rows WHERE time_ns > ?1"
 	at := int64(math.MinInt64)
 	err := s.readers.QueryRowContext(ctx, times+" ORDER BY 1 LIMIT 1 OFFSET (SELECT CAST((count(*) - 1) * ?2 AS INTEGER) FROM ("+times+"))",
-		at, min(share, 1)).Scan(&at)
+		at, share).Scan(&at)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}

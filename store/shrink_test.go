@@ -35,6 +35,22 @@ func TestShrinkKeepsTheNewestWholeTraces(t *testing.T) {
 	expect(t, s, &event.Batch{Spans: all.Spans[9990:]})
 }
 
+func TestShrinkStopsJustPastALargeOldTrace(t *testing.T) {
+	s, all := openNew(t), traffic(0, 10_000)
+	const job = 6000
+	for i := range all.Spans {
+		if all.Spans[i].Start, all.Spans[i].End = int64(i), int64(i+1); i < job {
+			all.Spans[i].Trace = all.Spans[0].Trace
+		}
+	}
+	load(t, s, all)
+	var size int64
+	check(t, s.readers.QueryRow("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size))
+	_, err := s.Shrink(t.Context(), size*6/10)
+	check(t, err)
+	expect(t, s, &event.Batch{Spans: all.Spans[job:]})
+}
+
 func TestStepsHalveUntilTheyFit(t *testing.T) {
 	for room, want := range map[int][]int{2: {8, 4, 2}, 0: {8, 4, 2, 1}} {
 		var tried []int
