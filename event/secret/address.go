@@ -40,7 +40,7 @@ func (m *Masker) userinfo(text string, at place) string {
 		if end < 0 && at&cutShort != 0 && start+len(rest) == len(text) && strings.Contains(rest, ":") && !hosts.MatchString(rest) {
 			end = len(rest)
 		}
-		if end > 0 && (strings.Contains(rest[:end], ":") || tokenScheme.MatchString(scheme)) && rest[:end] != standIn+":"+standIn {
+		if end > 0 && (strings.Contains(rest[:end], ":") || tokenScheme.MatchString(scheme)) && rest[:end] != StandIn+":"+StandIn {
 			e.replace(start, start+end, m.hide(rest[:end], password, at))
 		}
 	}

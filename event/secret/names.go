@@ -1,6 +1,9 @@
 package secret
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // place says what is known of where a text stands.
 type place uint8
@@ -60,6 +63,12 @@ var endings = []struct {
 	{queryKey, strings.Fields("key sessionid accesskeyid")},
 }
 
+// repetition ends the name of a form's second field for one password.
+var repetition = regexp.MustCompile(`(?i)(password|passwd|pwd)[_.-]?(?:\d|confirm(?:ation)?|repeat|again)$`)
+
+// IsPassword reports whether a column or field of that name holds one.
+func IsPassword(name string) bool { return hints(name) != 0 && sortOf(name) == password }
+
 func sortOf(name string) sort {
 	for _, group := range endings {
 		for _, word := range group.words {
@@ -68,8 +77,13 @@ func sortOf(name string) sort {
 			}
 		}
 	}
+	if hints(name)&hintPassword != 0 && repetition.MatchString(name) {
+		return password
+	}
 	return harmless
 }
+
+var hintPassword = hints("pass pwd")
 
 // covers reports whether a value under a name of this sort is a credential.
 func (s sort) covers(value string, at place) bool {

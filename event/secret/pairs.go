@@ -9,6 +9,15 @@ var (
 	sqlStart = regexp.MustCompile(`(?i)^[\s(]*(?:(?:select|insert|update|delete|with|merge|replace|upsert|call|begin|declare)\b|/\*|--\s)`)
 	// parameter matches the named placeholders of SQL.
 	parameter = regexp.MustCompile(`^[:@]\w+\)?$`)
+	// bracket closes a name as SQL Server and web forms quote it.
+	bracket = regexp.MustCompile(`^(?:\]|%5[Dd])`)
+	// inTuple precedes a header's name in Python's lists of them.
+	inTuple = regexp.MustCompile(`\(b?'$`)
+	// hashing opens the calls that SQL wraps a password in.
+	hashing = regexp.MustCompile(`(?i)^(?:(?:crypt|md5|sha\d*|digest|encode|unhex|password)\s*\(\s*)+`)
+	// prose begins with three plain words, as no header's value does.
+	prose      = regexp.MustCompile(`^(?:[A-Za-z]{1,15}|\d{1,9})(?:[:,]? (?:[A-Za-z]{1,15}|\d{1,9})){2}(?:[\s:,.]|$)`)
+	schemeName = regexp.MustCompile(`(?i)^(?:bearer|basic|digest|token|negotiate|ntlm) `)
 )
 
 func inName(b byte) bool {
@@ -51,7 +60,11 @@ func (m *Masker) pairs(text string, at place) string {
 		}
 		end := p.end(text, sql || start > 0 && text[start-1] == '\'')
 		if value := text[p.start:end]; p.sort.covers(value, p.at) && (p.quote != "" || !p.spaced || !parameter.MatchString(value)) {
-			e.replace(p.start, end, m.hide(value, p.sort, p.at))
+			hide := m.hide
+			if sql && !inString || p.quoted {
+				hide = m.hideWhole
+			}
+			e.replace(p.start, end, hide(value, p.sort, p.at))
 			i = min(end+len(p.quote), len(text))
 		}
 	}
@@ -70,6 +83,9 @@ func quoteAt(text string) string {
 func readPair(text string, start, end int, at place) (p pair, ok bool) {
 	name, rest := text[start:end], text[end:]
 	quote := quoteAt(rest)
+	if quote == "" {
+		quote = bracket.FindString(rest[:min(len(rest), 3)])
+	}
 	rest = strings.TrimLeft(rest[len(quote):], " \t")
 	switch {
 	case rest == "":
@@ -78,6 +94,8 @@ func readPair(text string, start, end int, at place) (p pair, ok bool) {
 		p.separator, rest = rest[0], rest[1:]
 	case strings.HasPrefix(name, "--") && text[end] == ' ' && rest[0] != '-':
 		p.separator = ' '
+	case quote == "'" && rest[0] == ',' && sortOf(name) == header && inTuple.MatchString(text[max(0, start-3):start]):
+		p.separator, rest = ':', rest[1:]
 	default:
 		return p, false
 	}
@@ -96,6 +114,9 @@ func readPair(text string, start, end int, at place) (p pair, ok bool) {
 	}
 	if p.separator == ':' && (p.sort == header || p.quoted) {
 		value = strings.TrimPrefix(value, "[")
+	}
+	if p.sort == password {
+		value = value[len(hashing.FindString(value[:min(len(value), 64)])):]
 	}
 	if hasPrefix(value, "N'", "E'", "b'") {
 		value = value[1:]
@@ -139,7 +160,10 @@ func (p pair) end(text string, inString bool) int {
 
 // mayHold judges by all the text from the value on, so that no long value is read in vain.
 func (p pair) mayHold(value string) bool {
-	if p.quote == "" && hasPrefix(value, "{", "?,", "?)", standIn+",", standIn+")") {
+	if p.quote == "" && hasPrefix(value, "{", "?,", "?)", StandIn+",", StandIn+")") {
+		return false
+	}
+	if p.sort == header && p.quote == "" && prose.MatchString(value) && !schemeName.MatchString(value) {
 		return false
 	}
 	return p.sort.covers(value, p.at)

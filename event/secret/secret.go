@@ -35,7 +35,7 @@ func (m *Masker) Report(source event.Source) []event.Problem {
 	if m.count, m.resources = 0, nil; count == 0 {
 		return nil
 	}
-	return []event.Problem{{Code: Code, Message: "credentials were replaced by " + standIn, Source: source, Count: count}}
+	return []event.Problem{{Code: Code, Message: "credentials were replaced by " + StandIn, Source: source, Count: count}}
 }
 
 // Batch masks records and problems in place. Each record keeps its identity.
@@ -157,7 +157,7 @@ func (m *Masker) value(key string, value event.Value, at place) event.Value {
 	case value.Type == event.JSON:
 		value.Text = m.json(value.Text, sort, at)
 	case sort.covers(value.Text, at):
-		if text := m.hide(value.Text, sort, at); text != value.Text {
+		if text := m.hideWhole(value.Text, sort, at); text != value.Text {
 			return event.Value{Text: text}
 		}
 	case value.Type == event.String:

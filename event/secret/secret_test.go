@@ -57,6 +57,12 @@ var anywhere = [][2]string{
 	{"SET PASSWORD FOR 'a'@'h' = 'MARK'", "FOR"},
 	{"CREATE LOGIN a WITH PASSWORD = N'MARK'", "LOGIN a"},
 	{"UPDATE users SET password = 'MARK' WHERE id = 7", "' WHERE id = 7"},
+	{"UPDATE [u] SET [password] = 'MARK' WHERE [id] = 7", "' WHERE [id] = 7"},
+	{"UPDATE u SET password = crypt('MARK', gen_salt('bf'))", "gen_salt('bf')"},
+	{`{"find":"u","filter":{"api_key":{"$eq":"MARK"}},"$db":"shop"}`, `"shop"`},
+	{`{"password":"MARK","$db":"shop","password_confirmation":"MARK","password1":"MARK","passwordConfirm":"MARK"}`, `"shop"`},
+	{"user[password]=MARK&user%5Bpassword%5D=MARK&password_confirmation=MARK&a=1", "&a=1"},
+	{"[(b'cookie', b'id=MARK'), ('Authorization', 'Token MARK'), ('host', 'h')]", "('host', 'h')"},
 	{"SELECT dblink('host=h password=MARK', 'x')", "', 'x')"},
 }
 
@@ -68,6 +74,7 @@ func TestCredentialsAreMaskedOnce(t *testing.T) {
 		{"db.connection_string", "Server=db;Password=MARK MARK&MARK;A=b", ";A=b"},
 		{"db.statement", "multi\nauth MARK\nexec", "\nexec"},
 		{"db.statement", "AUTH MARK; GET a; AUTH MARK", "; GET a; "},
+		{"db.statement", "HSET u:1 name ann password MARK age 7", " age 7"},
 		{"url.query", "token=MARK&a=1", "&a=1"},
 		{"http.request.header.set-cookie", "a=MARK", ""},
 		{"http.request.header.x_api_key", "MARK", ""},
@@ -97,6 +104,7 @@ func TestOtherTextStays(t *testing.T) {
 		},
 		"note": {
 			"auth failed for ann", "AUTH failed", "http://h:80/@ann?mail=a@b", "postgres://ann@db/x", "Basic settings", "identified by name",
+			"checking authorization: user 5 may not edit order 7", "failed to parse cookie: invalid value for order 5",
 			"token=34", "invalid token: expired", "WHERE password = ?", "https://REDACTED:REDACTED@h/",
 		},
 		"causal.state.token": {"0123456789abcdefgh"},
@@ -111,11 +119,19 @@ func TestOtherTextStays(t *testing.T) {
 }
 
 func TestKeysStayApart(t *testing.T) {
-	for _, form := range []string{"GET page:/a?token=%d", "GET u:password=%d", "GET http://a:x%d@h/", "SELECT a FROM u WHERE password = '%d'"} {
+	for _, form := range []string{"GET page:/a?token=%d", "GET u:password=%d", "GET http://a:x%d@h/", `{"filter":{"api_key":"%d"}}`} {
 		one, _ := masked("db.statement", fmt.Sprintf(form, 1))
 		two, _ := masked("db.statement", fmt.Sprintf(form, 2))
-		if one == two || !strings.Contains(one, standIn) {
+		if one == two || !strings.Contains(one, StandIn) {
 			t.Errorf("%q gave %q and %q", form, one, two)
+		}
+	}
+}
+
+func TestAWholePasswordGetsNoHash(t *testing.T) {
+	for _, text := range []string{"UPDATE u SET password = 'a'", "SELECT 1 FROM u WHERE password = 'a'", `{"$set":{"password":"a"}}`, "HSET u:1 password a"} {
+		if got, count := masked("db.statement", text); count != 1 || strings.Contains(got, StandIn+"-") {
+			t.Errorf("%q became %q", text, got)
 		}
 	}
 }

@@ -81,6 +81,28 @@ func (m *Masker) redis(text string, at place) string {
 	return e.result()
 }
 
+var (
+	setsFields = regexp.MustCompile(`(?im)^[ \t]*(?:hset|hmset|hsetnx) +\S+ +(.+)`)
+	field      = regexp.MustCompile(`(\S+) +(\S+)`)
+)
+
+// fields masks the passwords that a Redis command stores in a hash.
+func (m *Masker) fields(text string, at place) string {
+	if at&(statement|ofRedis) == 0 {
+		return text
+	}
+	e := edit{text: text}
+	for _, command := range setsFields.FindAllStringSubmatchIndex(text, -1) {
+		from := command[2]
+		for _, match := range field.FindAllStringSubmatchIndex(text[from:command[3]], -1) {
+			if value := text[from+match[4] : from+match[5]]; IsPassword(text[from+match[2]:from+match[3]]) && value[0] != '[' {
+				e.replace(from+match[4], from+match[5], m.hideWhole(value, password, at))
+			}
+		}
+	}
+	return e.result()
+}
+
 // arguments masks each word, and counts them as one credential.
 func (m *Masker) arguments(text string) string {
 	before := m.count

@@ -10,10 +10,11 @@ import (
 	"unicode/utf8"
 )
 
-const standIn = "REDACTED"
+// StandIn replaces a credential. Alone, it says nothing of the value.
+const StandIn = "REDACTED"
 
 // unrevealing matches stand-ins, placeholders and the words that stand for no value.
-var unrevealing = regexp.MustCompile(`^(?:` + standIn + `(?:-[0-9a-f]{16})?|\?|\*+|\$\d{1,3}|%s|%\(\w+\)s|(?i:null|nil|none|true|false|[\[<]redacted[\]>]))?$`)
+var unrevealing = regexp.MustCompile(`^(?:` + StandIn + `(?:-[0-9a-f]{16})?|\?|\*+|\$\d{1,3}|%s|%\(\w+\)s|(?i:null|nil|none|true|false|[\[<]redacted[\]>]))?$`)
 
 // hide returns the stand-in of a credential. It has a hash of a token, and of
 // whatever may tell two keys apart.
@@ -23,10 +24,19 @@ func (m *Masker) hide(value string, s sort, at place) string {
 	}
 	m.count++
 	if at&naming == 0 && (s == password || hasPrefix(value, "basic ", "digest ")) {
-		return standIn
+		return StandIn
 	}
 	sum := sha256.Sum256([]byte(value))
-	return standIn + "-" + hex.EncodeToString(sum[:8])
+	return StandIn + "-" + hex.EncodeToString(sum[:8])
+}
+
+// hideWhole is hide for a value that is no part of a longer key. A password there
+// gets no hash, from which it could be guessed.
+func (m *Masker) hideWhole(value string, s sort, at place) string {
+	if s == password {
+		at &^= naming
+	}
+	return m.hide(value, s, at)
 }
 
 // edit rewrites parts of a text from left to right.
@@ -52,7 +62,7 @@ func (e *edit) result() string {
 var (
 	hintAt     = hints("@")
 	hintScheme = hints("bearer basic")
-	hintRedis  = hints("auth pass setuser")
+	hintRedis  = hints("auth pass pwd secret setuser")
 	hintSQL    = hints("pass secret identified")
 )
 
@@ -74,7 +84,7 @@ func (m *Masker) text(text string, at place) string {
 		text = m.clauses(text, at)
 	}
 	if found&hintRedis != 0 {
-		text = m.redis(text, at)
+		text = m.fields(m.redis(text, at), at)
 	}
 	if found&hintAt != 0 {
 		text = m.dsn(m.userinfo(text, at), at)
@@ -103,9 +113,12 @@ func (m *Masker) json(text string, s sort, at place) string {
 			var masked string
 			switch own := max(s, next); {
 			case strings.HasPrefix(strings.TrimLeft(text[end:], " \t\r\n"), ":"):
-				s, masked = sortOf(plain), m.text(plain, naming)
+				// In {"password": {"$eq": …}} the operator's value is still the password.
+				if masked = m.text(plain, naming); !strings.HasPrefix(plain, "$") || !strings.HasSuffix(strings.TrimRight(text[:i], " \t\r\n"), "{") {
+					s = sortOf(plain)
+				}
 			case own.covers(plain, at):
-				masked = m.hide(plain, own, at)
+				masked = m.hideWhole(plain, own, at)
 			default:
 				masked = m.text(plain, at)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/order"
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
 )
 
 // Builder is what the adapters write a history with, one process after another.
@@ -70,6 +71,9 @@ func (b *Builder) New(id graph.ID, op Op, store *Store, key string) *Operation {
 
 // Add keeps an operation, as far as its outcome lets it stand.
 func (b *Builder) Add(o *Operation, outcome Outcome) {
+	if o.Value == secret.StandIn {
+		o.Value = ""
+	}
 	if outcome == Unknown && o.Op.Changes() {
 		o.unsettle()
 	} else if outcome != Done {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/event/secret"
 )
 
 // Tables makes operations of accesses. Their rows and shapes are settled only by
@@ -75,6 +76,13 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 	if run.Verb == Select {
 		op = history.Read
 	}
+	resolve := run.Resolve
+	run.Resolve = func(v Value) []string {
+		if values := resolve(v); !slices.Contains(values, secret.StandIn) {
+			return values
+		}
+		return nil
+	}
 	rows, several := run.rows()
 	operations := make([]*history.Operation, len(rows))
 	for i, equal := range rows {
@@ -99,7 +107,7 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 // firstValue is the one value that a change stores, if it is recorded.
 func (run *Run) firstValue(set []Assignment) string {
 	set = slices.DeleteFunc(slices.Clone(set), func(a Assignment) bool { return isStamp(a.Column) || a.Column == "id" })
-	if len(set) != 1 || set[0].How != Given {
+	if len(set) != 1 || set[0].How != Given || secret.IsPassword(set[0].Column) {
 		return ""
 	}
 	return strings.Join(run.Resolve(set[0].Value), ",")
@@ -114,7 +122,8 @@ func (run *Run) rows() (rows [][]equality, several bool) {
 	for _, term := range run.Equal {
 		var values []string
 		for _, v := range term.Values {
-			if resolved := run.Resolve(v); resolved != nil {
+			// A password must not become part of a name, though it be bound to a parameter.
+			if resolved := run.Resolve(v); resolved != nil && !secret.IsPassword(term.Column) {
 				values = append(values, resolved...)
 			} else {
 				values, several = append(values, ""), several || len(term.Values) > 1
