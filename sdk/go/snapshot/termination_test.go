@@ -18,6 +18,8 @@ import (
 func diffuse(w *sim.World, depth int) (initiator *Node, left *atomic.Int64) {
 	network, nodes := w.Network(sim.AnyOrder), make([]*Node, len(w.Members))
 	left = new(atomic.Int64)
+	// A job that came over TCP is not ordered after the set-up for the race detector.
+	ready := make(chan struct{})
 	for i, m := range w.Members {
 		working, r := 0, w.Rand("jobs", i)
 		finish := func(depth int, send Send) (err error) {
@@ -38,6 +40,7 @@ func diffuse(w *sim.World, depth int) (initiator *Node, left *atomic.Int64) {
 			Handle: func(job Message, _ Send) error {
 				working++
 				time.AfterFunc(sim.Upto(r, sim.MaxDelay/4), func() {
+					<-ready
 					if err := nodes[i].Do(context.Background(), func(send Send) error { return finish(number(job.Body), send) }); err != nil {
 						w.Error(err)
 					}
@@ -47,6 +50,7 @@ func diffuse(w *sim.World, depth int) (initiator *Node, left *atomic.Int64) {
 		})
 		w.Check(err)
 	}
+	close(ready)
 	left.Add(1)
 	w.Check(nodes[0].Do(w.Context(), func(send Send) error { return send("b", fmt.Append(nil, depth)) }))
 	return nodes[0], left
