@@ -111,14 +111,14 @@ func (r *Run) exposures(v *view) []Exposure {
 }
 
 func (r *Run) exposureID(e *check.Exposure) string {
-	return stableID(ExposurePrefix, "%s %q", check.LostUpdate, r.recorded(e.Pattern))
+	return stableID(ExposurePrefix, "%s %q", e.Kind.Name, r.recorded(e.Pattern))
 }
 
 func (r *Run) exposure(e *check.Exposure) Exposure {
 	const mostExamples = 3
 	operations, examples := r.operationsOf(e)
 	described := Exposure{
-		ID: r.exposureID(e), Kind: check.LostUpdate, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
+		ID: r.exposureID(e), Kind: e.Kind.Name, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
 		Table: examples[0].Write.Table, TraceID: r.event(examples[0].Write.Start).TraceID,
 	}
 	if rule := r.acceptance(described.ID, described.Kind, e.Pattern); rule != nil {

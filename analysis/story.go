@@ -105,7 +105,7 @@ func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedS
 		add(Step{Action: "give-up", Text: "its caller gives up"}, r.graph.Spans[caller].End, r.graph.Spans[caller].End, nil)
 	}
 	for _, o := range party.Steps() {
-		addOperation(o, o != party.Aside || o.Resource == on)
+		addOperation(o, !slices.Contains(party.Asides, o) || o.Resource == on)
 	}
 	for _, hold := range holdsOf(party) {
 		if hold.Mechanism != history.RowLock && hold.Mechanism != history.Partition {

@@ -189,15 +189,19 @@ func (s *scan) ground(w *Witness) bool {
 	var doubted [history.Miss]bool
 	for i := range w.Parties {
 		p := &w.Parties[i]
-		for _, o := range [...]*history.Operation{p.Read, p.Aside, p.Main} {
-			if o == nil {
-				continue
-			}
+		take := func(o *history.Operation) {
 			for _, premise := range o.Premises {
 				doubted[premise.Topic] = true
 				w.rest(i, premise)
 			}
 		}
+		if p.Read != nil {
+			take(p.Read)
+		}
+		for _, o := range p.Asides {
+			take(o)
+		}
+		take(p.Main)
 	}
 	if !doubted[history.Row] {
 		w.rest(0, sameResource.Is(history.Recorded))
@@ -207,7 +211,7 @@ func (s *scan) ground(w *Witness) bool {
 	}
 	a, b := w.A().Main.Store, w.B().Main.Store
 	premise, may := a.Same(b)
-	if read := w.A().Read; premise.Basis == history.Recorded && read != nil && read.Resource == s.Resource {
+	if read := w.A().Read; premise.Basis == history.Recorded && read != nil && read.Resource == w.Resource {
 		var same bool
 		premise, same = read.Store.Same(a)
 		b, may = read.Store, may && same

@@ -10,8 +10,18 @@ import (
 	"github.com/causal/causal/event"
 )
 
-// Exposed is a write that follows a read with no guard. It needs no key and no rival.
-type Exposed struct{ Read, Write *history.Operation }
+// Exposed is two steps of one request between which a kind of race can come:
+// mostly a read, and a write that follows it with no guard. It needs no key and no rival.
+type Exposed struct {
+	Kind        *Kind
+	Read, Write *history.Operation
+}
+
+// expose notes that the kind at hand can come between two steps. It counts for the second one's resource.
+func (s *scan) expose(first, second *history.Operation) {
+	own := s.findingsOn(second.Resource)
+	own.exposed = append(own.exposed, Exposed{s.kind, first, second})
+}
 
 // exposes reports whether a change overwrites what its request read, with nothing to keep a rival out.
 func (s *scan) exposes(it *item) bool {
@@ -20,6 +30,7 @@ func (s *scan) exposes(it *item) bool {
 }
 
 func (s *scan) findExposed() {
+	s.kind = kindNamed(LostUpdate)
 	for _, it := range s.data {
 		if !s.exposes(it) {
 			continue
@@ -28,12 +39,13 @@ func (s *scan) findExposed() {
 		if it.read != nil {
 			read = it.read.Operation
 		}
-		s.exposed = append(s.exposed, Exposed{read, it.Operation})
+		s.expose(read, it.Operation)
 	}
 }
 
-// Exposure is the code that can lose updates in one table, or one pattern of keys.
+// Exposure is the code that can have one kind of race in one table, or one pattern of keys.
 type Exposure struct {
+	Kind    *Kind
 	Pattern string
 	Writes  []Exposed
 	// Blind says that a write of it and a rival's change were under way at once,
@@ -43,8 +55,7 @@ type Exposure struct {
 
 // Fixes are the usual ones for the race that it can have.
 func (e *Exposure) Fixes() []string {
-	at := slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == LostUpdate })
-	return kinds[at].Fixes.For(e.Writes[0].Write.Resource)
+	return e.Kind.Fixes.For(e.Writes[0].Write.Resource)
 }
 
 // Family is the pattern of all of a resource's table, and otherwise its own.
@@ -55,28 +66,43 @@ func Family(r *history.Resource) string {
 	return r.Pattern
 }
 
+type place struct {
+	kind   *Kind
+	family string
+}
+
 // Exposures groups the exposed writes that are shown, the most pressing first. It
 // leaves out the code of which a witness already tells more.
 func Exposures(t order.Timing, h *history.History, result *Result, requestName func(*history.Operation) string, shown func(*history.Operation) bool) []*Exposure {
-	codeOf := func(o *history.Operation) [2]string { return [2]string{Family(o.Resource), requestName(o)} }
-	covered := map[[2]string]bool{}
+	type code struct {
+		place
+		request string
+	}
+	codeOf := func(k *Kind, o *history.Operation) code { return code{place{k, Family(o.Resource)}, requestName(o)} }
+	covered := map[code]bool{}
 	for _, w := range result.Witnesses {
-		if w.Kind.Name == LostUpdate && w.Weight() >= possibleWeight {
-			covered[codeOf(w.A().Main)] = true
+		if w.Weight() >= possibleWeight {
+			covered[codeOf(w.Kind, w.A().Main)] = true
 		}
 	}
 	var exposures []*Exposure
-	byPattern := map[string]*Exposure{}
+	byPlace := map[place]*Exposure{}
 	for _, e := range result.Exposed {
-		code := codeOf(e.Write)
+		code := codeOf(e.Kind, e.Write)
 		if covered[code] && !e.Write.Resource.Unknown || !shown(e.Write) {
 			continue
 		}
-		if byPattern[code[0]] == nil {
-			byPattern[code[0]] = &Exposure{Pattern: code[0]}
-			exposures = append(exposures, byPattern[code[0]])
+		if byPlace[code.place] == nil {
+			byPlace[code.place] = &Exposure{Kind: e.Kind, Pattern: code.family}
+			exposures = append(exposures, byPlace[code.place])
 		}
-		byPattern[code[0]].Writes = append(byPattern[code[0]].Writes, e)
+		byPlace[code.place].Writes = append(byPlace[code.place].Writes, e)
+	}
+	byPattern := map[string]*Exposure{}
+	for _, e := range exposures {
+		if e.Kind.Name == LostUpdate {
+			byPattern[e.Pattern] = e
+		}
 	}
 	markBlind(t, h, byPattern)
 	slices.SortStableFunc(exposures, func(a, b *Exposure) int {

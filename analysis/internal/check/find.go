@@ -42,6 +42,8 @@ type search struct {
 	links    func() [][]graph.TraceIndex
 	messages func() map[graph.SpanIndex]string
 	lastTime func() int64
+	// found has an entry for each resource.
+	found []findings
 	// failedLocks marks the locks that overlapped, or were released after their lease.
 	failedLocks []bool
 	// waits and unheld say what all the runs of some code show of its unseen transactions.
@@ -59,12 +61,13 @@ type findings struct {
 // Find runs every check on every resource.
 func Find(timing order.Timing, h *history.History, options Options) *Result {
 	shared := &search{
-		options: options, failedLocks: make([]bool, len(h.Resources)), waits: map[code]waits{}, unheld: map[code]bool{},
+		options: options, found: make([]findings, len(h.Resources)), failedLocks: make([]bool, len(h.Resources)),
+		waits: map[code]waits{}, unheld: map[code]bool{},
 		links:    sync.OnceValue(func() [][]graph.TraceIndex { return linkTraces(timing.Graph) }),
 		messages: sync.OnceValue(func() map[graph.SpanIndex]string { return annotatedMessages(timing.Graph) }),
 		lastTime: sync.OnceValue(func() int64 { return lastTime(timing) }),
 	}
-	result, found := &Result{Verdicts: make([]Verdict, len(h.Resources))}, make([]findings, len(h.Resources))
+	result := &Result{Verdicts: make([]Verdict, len(h.Resources))}
 	var counting sync.Mutex
 	shared.eachResource(timing, h.Resources, func(s *scan, r *history.Resource) {
 		s.countWaits(r, func(c code, more waits) {
@@ -80,22 +83,22 @@ func Find(timing order.Timing, h *history.History, options Options) *Result {
 			defer counting.Unlock()
 			shared.unheld[c] = true
 		})
-		s.Resource, s.findings = r, &found[r.Index]
+		s.Resource = r
 		s.runChecks(true)
 		shared.failedLocks[r.Index] = slices.ContainsFunc(r.Holds, s.freesAnothers) ||
-			slices.ContainsFunc(s.witnesses, func(w *Witness) bool { return w.Certainty >= Likely })
+			slices.ContainsFunc(s.findingsOn(r).witnesses, func(w *Witness) bool { return w.Certainty >= Likely })
 	})
+	shared.survey(timing, h)
 	shared.eachResource(timing, h.Resources, func(s *scan, r *history.Resource) {
-		s.findings = &found[r.Index]
 		s.load(r)
 		if !r.Unknown {
 			s.runChecks(false)
 		}
-		s.witnesses = distinct(s.witnesses)
+		s.findingsOn(r).witnesses = distinct(s.findingsOn(r).witnesses)
 		s.findExposed()
 		result.Verdicts[r.Index] = s.judge()
 	})
-	for _, f := range found {
+	for _, f := range shared.found {
 		result.Witnesses, result.Exposed = append(result.Witnesses, f.witnesses...), append(result.Exposed, f.exposed...)
 		for _, w := range f.warnings {
 			result.Warnings.Add(w.Code, w.Count, func() string { return w.Message })
@@ -107,8 +110,18 @@ func Find(timing order.Timing, h *history.History, options Options) *Result {
 
 func (s *scan) runChecks(onLocks bool) {
 	for _, s.kind = range kinds {
-		if s.kind.OnLocks == onLocks {
+		if s.kind.Check != nil && s.kind.OnLocks == onLocks {
 			s.kind.Check(s)
+		}
+	}
+}
+
+func (shared *search) survey(timing order.Timing, h *history.History) {
+	for _, kind := range kinds {
+		if kind.Survey != nil {
+			s := &scan{Timing: timing, search: shared, kind: kind}
+			s.placeBy(true) // the calls to stores are spans, which have times
+			kind.Survey(s, h)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (s *scan) judge() Verdict {
 	for _, it := range changes {
 		s.judgeChange(&v, it, changes, common)
 	}
-	for _, w := range s.witnesses {
+	for _, w := range s.findingsOn(s.Resource).witnesses {
 		if w.Benign != "" || !w.A().Main.Op.OnData() {
 			continue
 		}

@@ -22,8 +22,11 @@ type Kind struct {
 	// OnLocks says that it is checked on every resource before any other kind is:
 	// a lock on which it is proved is not trusted as a guard.
 	OnLocks bool
-	// Check reports the witnesses on the scan's resource.
+	// Check reports the witnesses on the scan's resource. It may be nil.
 	Check func(*scan)
+	// Survey reports those that involve several resources. It may be nil, and
+	// otherwise runs once, after the checks on locks and before the others.
+	Survey func(*scan, *history.History)
 	// Picture says what a drawing of a witness shows.
 	Picture func(*Witness, order.Timing) Picture
 	Fixes   Fixes
@@ -80,6 +83,10 @@ var kinds []*Kind
 func register(k *Kind) {
 	kinds = append(kinds, k)
 	slices.SortFunc(kinds, func(a, b *Kind) int { return cmp.Compare(a.Rank, b.Rank) })
+}
+
+func kindNamed(name string) *Kind {
+	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })]
 }
 
 // KindNames lists the kinds, the most serious first.

@@ -156,7 +156,7 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	}
 	witness := l.begin(nil, Party{Main: w.Operation, Read: seen.Operation, Sender: graph.None}, x.party())
 	if l.base.snapshot {
-		witness.A().Aside = r.Operation
+		witness.A().Asides = []*history.Operation{r.Operation}
 	}
 	if how := l.interleave(witness, x, guarded); how != tested {
 		return how

@@ -122,7 +122,7 @@ func (l *loss) search(r *rivals) {
 
 func (l *loss) warnOfLimit() {
 	if l.best < confirmedWeight {
-		l.warnings.Add("search-limit", 1, func() string {
+		l.warn("search-limit", func() string {
 			return fmt.Sprintf("writes had too many rivals to test them all, so a race may be more certain than is shown (first: %s)", l.Source(l.write.Start))
 		})
 	}

@@ -67,11 +67,11 @@ func contendedRow(random *rand.Rand) *graph.Graph {
 
 // bestLosses gives each write the certainty of the surest loss that a search finds it to cause.
 func bestLosses(s *scan, r *history.Resource, search func()) map[*history.Operation]Certainty {
-	s.findings = &findings{}
+	s.found = make([]findings, r.Index+1)
 	s.load(r)
 	search()
 	best := map[*history.Operation]Certainty{}
-	for _, w := range s.witnesses {
+	for _, w := range s.findingsOn(r).witnesses {
 		if w.Certainty >= Possible {
 			best[w.A().Main] = max(best[w.A().Main], w.Certainty)
 		}

@@ -14,7 +14,6 @@ import (
 type scan struct {
 	order.Timing
 	*search
-	*findings
 	Resource *history.Resource
 	kind     *Kind
 
@@ -89,7 +88,11 @@ func (s *scan) load(r *history.Resource) {
 }
 
 func (s *scan) choosePlace(r *history.Resource) {
-	s.timed = !slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return s.Events[o.Start].Time == event.NoTime })
+	s.placeBy(!slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return s.Events[o.Start].Time == event.NoTime }))
+}
+
+func (s *scan) placeBy(times bool) {
+	s.timed = times
 	if s.place = s.lamport; s.timed {
 		s.place = s.Clocks.Estimate
 	}
@@ -137,7 +140,7 @@ func groupBy[T any, K comparable](list []T, key func(T) K) [][]T {
 	return groups
 }
 
-// begin starts a witness of the kind at hand. It is valid until the next one is begun.
+// begin starts a witness of the kind at hand, on the scan's Resource. It is valid until the next one is begun.
 func (s *scan) begin(account *Account, parties ...Party) *Witness {
 	s.draft = Witness{Kind: s.kind, Resource: s.Resource, Account: account, Parties: append(s.draft.Parties[:0], parties...), Premises: s.draft.Premises[:0]}
 	return &s.draft
@@ -150,7 +153,16 @@ func (s *scan) report(w *Witness) {
 	}
 	kept := *w
 	kept.Parties, kept.Premises = slices.Clone(w.Parties), slices.Clone(w.Premises)
-	s.witnesses = append(s.witnesses, &kept)
+	own := s.findingsOn(w.Resource)
+	own.witnesses = append(own.witnesses, &kept)
+}
+
+// findingsOn is safe for the resource at hand, and in a survey for any.
+func (s *scan) findingsOn(r *history.Resource) *findings { return &s.found[r.Index] }
+
+// warn counts something that a search left out.
+func (s *scan) warn(code string, first func() string) {
+	s.findingsOn(s.Resource).warnings.Add(code, 1, first)
 }
 
 func (w *Witness) pair() (int64, int64) {

@@ -18,7 +18,7 @@ func init() {
 
 func drawStaleCache(w *Witness, _ order.Timing) Picture {
 	a := w.A()
-	return Picture{eventsOf(a.Read, a.Aside, a.Main), vulnerable + "A has missed but not yet filled", []graph.ID{a.Read.Done, w.B().Main.Start}, "one has missed and the other is invalidating"}
+	return Picture{eventsOf(a.Steps()...), vulnerable + "A has missed but not yet filled", []graph.ID{a.Read.Done, w.B().Main.Start}, "one has missed and the other is invalidating"}
 }
 
 var (
@@ -113,7 +113,7 @@ func (s *scan) testFill(fill, x *item) outcome {
 	w := s.begin(mayFillLate, fill.party(), partyOf(x.Operation))
 	read, changed, claim := fill.read, x, missedFirst
 	if fetch, change := commonSource(fill.Operation, x.Operation); fetch != nil {
-		w.A().Aside, w.B().Aside = fetch, change
+		w.A().Asides, w.B().Asides = []*history.Operation{fetch}, []*history.Operation{change}
 		read, changed, claim = new(s.itemOf(fetch)), new(s.itemOf(change)), fetchedFirst
 	}
 	apart := s.apart(changed.End, read.Visible, fill.End, x.Visible)

@@ -11,7 +11,7 @@ import (
 	"github.com/causal/causal/analysis/internal/order"
 )
 
-// Witness is the evidence for one race on one resource.
+// Witness is the evidence for one race. Where that involves several resources, Resource is the main one.
 type Witness struct {
 	Kind     *Kind
 	Resource *history.Resource
@@ -37,8 +37,8 @@ type Party struct {
 	Main *history.Operation
 	// Read is the read that a change was based on, the request that an acquire answers, or nil.
 	Read *history.Operation
-	// Aside is a step on another resource that the race turns on, or nil.
-	Aside *history.Operation
+	// Asides are the other steps that the race turns on, mostly on other resources.
+	Asides []*history.Operation
 	// Hold is the hold at fault, or nil.
 	Hold *history.Hold
 	// Sender is the span whose call or message led here, or None where that does not matter.
@@ -49,7 +49,11 @@ func partyOf(main *history.Operation) Party { return Party{Main: main, Sender: g
 
 // Steps lists its operations, the main one last.
 func (p *Party) Steps() []*history.Operation {
-	return slices.DeleteFunc([]*history.Operation{p.Read, p.Aside, p.Main}, func(o *history.Operation) bool { return o == nil })
+	steps := make([]*history.Operation, 0, 2+len(p.Asides))
+	if p.Read != nil {
+		steps = append(steps, p.Read)
+	}
+	return append(append(steps, p.Asides...), p.Main)
 }
 
 // PartyName is the letter of a place among the parties.
