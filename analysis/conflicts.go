@@ -22,7 +22,7 @@ const (
 	Latent    = "latent"    // it did not happen, and only timing prevented it
 )
 
-// Conflict is a race between two parties, A and B, on one resource.
+// Conflict is a race among the parties A, B and so on. Mostly there are two, on one resource.
 type Conflict struct {
 	Kind      string `json:"kind"`
 	Certainty string `json:"certainty"`
@@ -40,13 +40,13 @@ type Conflict struct {
 	// Premises are all that it rests on. Caveats are the reasons of those that are not recorded.
 	Premises []Premise `json:"premises"`
 	Caveats  []string  `json:"caveats,omitempty"`
-	// Accesses are A's, then B's. Each party's last one is its change, where it made one.
+	// Accesses are A's, then B's, and so on. Each party's last one is its change, where it made one.
 	Accesses []Access `json:"accesses"`
 }
 
 // Access is one operation on a resource.
 type Access struct {
-	// Party is "A" or "B" in a conflict.
+	// Party is "A", "B", "C" and so on in a conflict.
 	Party string `json:"party,omitempty"`
 	// Event is its first event.
 	Event string `json:"event"`

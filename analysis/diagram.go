@@ -142,7 +142,7 @@ func (r *Run) ExplainShown(finding string, filter Filter, d *diagram.Graph) (Exp
 	var told []placedStep
 	for _, step := range all {
 		party := &w.Parties[step.Party[0]-'A']
-		placed := r.stepsOf(party, w.Resource)
+		placed := r.stepsOf(party, w)
 		p := placed[slices.IndexFunc(placed, func(p placedStep) bool { return p.Action == step.Action && r.event(p.start).ID == step.Event.ID })]
 		needed := step.Racing || p.of != nil && p.of.Resource == w.Resource && party.Hold != nil
 		if !needed && (!shows(p.start) || p.of != nil && !s.showsPattern(p.of.Resource)) {

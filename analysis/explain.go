@@ -49,11 +49,13 @@ func (r *Run) shading(w *check.Witness, steps []Step) Shading {
 type Step struct {
 	// Number counts from 1.
 	Number int `json:"number"`
-	// Party is "A" or "B".
+	// Party is "A", "B", "C" and so on.
 	Party string `json:"party"`
 	// Action is an Access's Op, or "send", "give-up" or "commit".
 	Action string `json:"action"`
 	Text   string `json:"text"`
+	// Resource is what it is on, or for a commit what that changes.
+	Resource string `json:"resource,omitempty"`
 	// Statement is as recorded, and Table is the table or collection that it is on.
 	Statement string `json:"statement,omitempty"`
 	Table     string `json:"table,omitempty"`

@@ -24,17 +24,13 @@ type Premise struct {
 	Why string `json:"why,omitempty"`
 }
 
-// premises puts a witness's into words, the weakest first. What holds of both parties is said once.
+// premises puts a witness's into words, the weakest first. What holds of all parties is said once.
 func (r *Run) premises(w *check.Witness) (premises []Premise) {
 	sorted := slices.Clone(w.Premises)
 	slices.SortStableFunc(sorted, func(a, b history.Premise) int { return cmp.Compare(b.Basis, a.Basis) })
-	for i, p := range sorted {
-		same := func(other history.Premise) bool { return other.Claim == p.Claim && other.Basis == p.Basis }
-		if slices.ContainsFunc(sorted[:i], same) {
-			continue
-		}
+	for _, p := range sorted {
 		party := check.PartyName(int(p.Party))
-		if slices.ContainsFunc(sorted[i+1:], same) {
+		if holdsOfAll(w, p) {
 			party = "each request"
 		}
 		fill := strings.NewReplacer("{X}", party, "{S}", stepsResting(w, p)).Replace
@@ -43,9 +39,21 @@ func (r *Run) premises(w *check.Witness) (premises []Premise) {
 			why := fill(r.why(w, p))
 			described.Why = strings.ToUpper(why[:1]) + why[1:]
 		}
-		premises = append(premises, described)
+		if !slices.Contains(premises, described) {
+			premises = append(premises, described)
+		}
 	}
 	return premises
+}
+
+// holdsOfAll reports whether there are several parties, and each has a premise.
+func holdsOfAll(w *check.Witness, p history.Premise) bool {
+	for i := range w.Parties {
+		if p.Party = uint8(i); !slices.Contains(w.Premises, p) {
+			return false
+		}
+	}
+	return len(w.Parties) > 1
 }
 
 // stepsResting names the operations that have a premise: "A's write", or "each request's read".
@@ -68,7 +76,7 @@ func stepsResting(w *check.Witness, p history.Premise) string {
 			parties, nouns = append(parties, check.PartyName(i)), append(nouns, own)
 		}
 	}
-	if len(nouns) == 2 && slices.Equal(nouns[0], nouns[1]) {
+	if len(nouns) > 1 && len(nouns) == len(w.Parties) && len(slices.CompactFunc(slices.Clone(nouns), slices.Equal)) == 1 {
 		parties = []string{"each request"}
 	}
 	for i := range parties {
@@ -114,9 +122,15 @@ func (r *Run) lackOfSpans(w *check.Witness) string {
 	return ""
 }
 
-// clockError names the error between the parties' clocks, or is "" where they have one clock.
-func (r *Run) clockError(w *check.Witness) string {
-	a, b := w.A().Main.Start, w.B().Main.Start
+// clockError names the error between two of the parties' clocks, or is "" where all have one clock.
+func (r *Run) clockError(w *check.Witness) (text string) {
+	for _, other := range w.Parties[1:] {
+		text = cmp.Or(text, r.errorBetween(w.A().Main.Start, other.Main.Start))
+	}
+	return text
+}
+
+func (r *Run) errorBetween(a, b graph.ID) string {
 	first, second := r.graph.ProcessOf(a), r.graph.ProcessOf(b)
 	clocks := fmt.Sprintf("the clocks of %s and %s", first.Name, second.Name)
 	switch gap := r.clocks().Between(a, b); {

@@ -104,8 +104,7 @@ func (r *Run) groups(everything bool) []*group {
 		return groups[k]
 	}
 	for _, w := range result.Witnesses {
-		k := groupKey{w.Kind, w.Resource.Pattern, [2]string{r.operation(w.A().Main), r.operation(w.B().Main)}, w.Benign != "", nil}
-		slices.Sort(k.operations[:])
+		k := groupKey{w.Kind, w.Resource.Pattern, outerOperations(w, r.operation), w.Benign != "", nil}
 		g := groupOf(k)
 		if k.accepted = r.acceptance(g.id, w.Kind.Name, w.Resource.Name, w.Resource.Pattern); k.accepted != nil {
 			g = groupOf(k)
@@ -147,14 +146,24 @@ func (k operationKey) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s in %s %s", k.op, history.Generalize(k.service), history.Generalize(k.request)))
 }
 
-// shownOperations are those of a conflict's finding, as far as they may be shown.
-func (r *Run) shownOperations(w *check.Witness) (texts [2]string) {
-	for i, o := range []*history.Operation{w.A().Main, w.B().Main} {
-		k := operationKey{o.Op, r.graph.ProcessOf(o.Start).Service, ""}
-		texts[i] = strings.TrimSpace(k.String() + " " + r.redactor().General(r.requestName(o)))
+// outerOperations names the parties' main steps, and gives the first and the last
+// name. So a cycle has the same two wherever it begins.
+func outerOperations(w *check.Witness, name func(*history.Operation) string) [2]string {
+	first := name(w.A().Main)
+	last := first
+	for _, party := range w.Parties[1:] {
+		text := name(party.Main)
+		first, last = min(first, text), max(last, text)
 	}
-	slices.Sort(texts[:])
-	return texts
+	return [2]string{first, last}
+}
+
+// shownOperations are those of a conflict's finding, as far as they may be shown.
+func (r *Run) shownOperations(w *check.Witness) [2]string {
+	return outerOperations(w, func(o *history.Operation) string {
+		k := operationKey{o.Op, r.graph.ProcessOf(o.Start).Service, ""}
+		return strings.TrimSpace(k.String() + " " + r.redactor().General(r.requestName(o)))
+	})
 }
 
 // operation says what an operation is and where in the code it is made, in words

@@ -49,7 +49,7 @@ func (r *Run) story(w *check.Witness) []Step {
 	parties := map[string]*check.Party{}
 	for i := range w.Parties {
 		parties[check.PartyName(i)] = &w.Parties[i]
-		for _, s := range r.stepsOf(&w.Parties[i], w.Resource) {
+		for _, s := range r.stepsOf(&w.Parties[i], w) {
 			s.Party = check.PartyName(i)
 			if !slices.ContainsFunc(waiting, func(known placedStep) bool { return known.start == s.start && known.Action == s.Action }) {
 				waiting = append(waiting, s)
@@ -80,8 +80,11 @@ func (r *Run) story(w *check.Witness) []Step {
 	return steps
 }
 
-func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedStep) {
+func (r *Run) stepsOf(party *check.Party, w *check.Witness) (steps []placedStep) {
 	add := func(step Step, start, end graph.ID, of *history.Operation) {
+		if of != nil {
+			step.Resource = of.Resource.Name
+		}
 		steps = append(steps, placedStep{step, start, end, of})
 	}
 	addOperation := func(o *history.Operation, racing bool) {
@@ -105,7 +108,7 @@ func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedS
 		add(Step{Action: "give-up", Text: "its caller gives up"}, r.graph.Spans[caller].End, r.graph.Spans[caller].End, nil)
 	}
 	for _, o := range party.Steps() {
-		addOperation(o, !slices.Contains(party.Asides, o) || o.Resource == on)
+		addOperation(o, !slices.Contains(party.Asides, o) || isAtStake(w, o.Resource))
 	}
 	for _, hold := range holdsOf(party) {
 		if hold.Mechanism != history.RowLock && hold.Mechanism != history.Partition {
@@ -114,6 +117,11 @@ func (r *Run) stepsOf(party *check.Party, on *history.Resource) (steps []placedS
 		}
 	}
 	return steps
+}
+
+// isAtStake reports whether a resource is the witness's own, or that of a party's main step.
+func isAtStake(w *check.Witness, resource *history.Resource) bool {
+	return resource == w.Resource || slices.ContainsFunc(w.Parties, func(p check.Party) bool { return p.Main.Resource == resource })
 }
 
 var verbs = map[history.Op]string{
@@ -190,7 +198,8 @@ func atLeast(nanoseconds int64) string { return words.LowerBound(time.Duration(n
 
 // facts are the telling details that a conflict's spans happen to record.
 func (r *Run) facts(w *check.Witness) (facts []string) {
-	if a, b := w.A().Main, w.B().Main; a.Op == history.Write && b.Op == history.Write && a.Value != "" && b.Value != "" {
+	if a, b := w.A().Main, w.B().Main; len(w.Parties) == 2 && a.Resource == b.Resource && a.Stands() &&
+		a.Op == history.Write && b.Op == history.Write && a.Value != "" && b.Value != "" {
 		if a.Value == b.Value {
 			facts = append(facts, "both wrote "+check.Shorten(r.value(a)))
 		} else {

@@ -62,8 +62,8 @@ func PartyName(place int) string { return string(rune('A' + place)) }
 // A is the first party.
 func (w *Witness) A() *Party { return &w.Parties[0] }
 
-// B is the second party.
-func (w *Witness) B() *Party { return &w.Parties[1] }
+// B is the second party, or A where no other is known.
+func (w *Witness) B() *Party { return &w.Parties[min(1, len(w.Parties)-1)] }
 
 // rest adds a premise about a party, unless the witness has it.
 func (w *Witness) rest(party int, premise history.Premise) {
@@ -112,5 +112,5 @@ func (w *Witness) doubts() (weight int) {
 }
 
 func (w *Witness) sameValue() bool {
-	return w.A().Main.Value != "" && w.A().Main.Value == w.B().Main.Value
+	return len(w.Parties) > 1 && w.A().Main.Value != "" && w.A().Main.Value == w.B().Main.Value
 }

@@ -179,17 +179,11 @@ type Party struct {
 	Where string `json:"where"`
 }
 
-// Parties returns A and B.
+// Parties returns A, B and so on.
 func (s Story) Parties() (parties []Party) {
 	accesses := text.Parties(s.Finding.Example)
 	for _, a := range accesses {
-		where := "trace " + a.TraceID
-		if a.TraceID == "" {
-			where = a.Source
-		} else if accesses[0].TraceID == accesses[1].TraceID && a.SpanID != "" {
-			where += " span " + a.SpanID
-		}
-		parties = append(parties, Party{a.Party, cmp.Or(a.Request, a.Name), a.Process, where})
+		parties = append(parties, Party{a.Party, cmp.Or(a.Request, a.Name), a.Process, text.Where(a, accesses)})
 	}
 	return parties
 }

@@ -35,7 +35,8 @@ type layout struct {
 	y             map[*track]int
 	bands         []band
 	gutter, width int
-	// storeTop is where the resource's line begins, under those of the processes.
+	// rows name the resources that have a line. Those begin at storeTop, under the processes.
+	rows     []string
 	storeTop int
 }
 
@@ -45,7 +46,7 @@ type band struct {
 }
 
 func newLayout(story Story) *layout {
-	l := &layout{Story: story, x: map[diagram.ID]int{}, y: map[*track]int{}, storeTop: bandHead, gutter: 150}
+	l := &layout{Story: story, x: map[diagram.ID]int{}, y: map[*track]int{}, storeTop: bandHead, gutter: 150, rows: story.rows()}
 	for i, t := range l.scene.tracks {
 		if i == 0 || l.scene.tracks[i-1].process != t.process {
 			l.bands = append(l.bands, band{name: clipMiddle(l.scene.graph.Processes[t.process].Name), top: l.storeTop})
@@ -60,13 +61,16 @@ func newLayout(story Story) *layout {
 		l.bands[len(l.bands)-1].bottom = l.storeTop
 		l.gutter = max(l.gutter, 2*margin+textWidth(trackLabel(t)))
 	}
-	l.gutter = max(l.gutter, 3*margin+boldWidth(clipMiddle(l.Finding.Example.Resource)))
+	for _, row := range l.rows {
+		l.gutter = max(l.gutter, 3*margin+boldWidth(clipMiddle(row)))
+	}
 	l.placePoints()
 	return l
 }
 
 func (l *layout) placePoints() {
-	// Each row of labels is free from some x on: a track's own, or under nil the resource's.
+	// Each row of labels is free from some x on: a track's own, or under nil that of all the
+	// resources, so that no arrow to a lower one crosses a label.
 	x, lastMark, free := l.gutter, 0, map[*track]int{}
 	for _, id := range l.scene.points {
 		x += pointGap
@@ -99,14 +103,28 @@ func (l *layout) placePoints() {
 	}
 }
 
-func (l *layout) onResource(m mark) bool {
-	return m.Racing || l.Finding.Kind == "lock-overlap" && m.Action == "acquire"
+// rows lists the example's resource, and then the others that steps race on.
+func (s Story) rows() []string {
+	rows := []string{s.Finding.Example.Resource}
+	for _, m := range s.scene.marks {
+		if s.onResource(m) && !slices.Contains(rows, m.Resource) {
+			rows = append(rows, m.Resource)
+		}
+	}
+	return rows
+}
+
+// rowTop is where the band of the resource at a place among the rows begins.
+func (l *layout) rowTop(place int) int { return l.storeTop + place*storeHeight }
+
+func (s Story) onResource(m mark) bool {
+	return m.Racing || s.Finding.Kind == "lock-overlap" && m.Action == "acquire"
 }
 
 // caption is a step's text, without the name of the resource whose line it stands on.
 func (l *layout) caption(m mark) string {
 	s := m.Text
-	if resource := " " + l.Finding.Example.Resource; l.onResource(m) {
+	if resource := " " + m.Resource; l.onResource(m) {
 		s = strings.Replace(strings.Replace(s, " on"+resource, "", 1), resource, "", 1)
 		s = strings.Replace(s, "writes = ", "writes ", 1)
 		s = strings.Replace(s, "asks for", "asks for it", 1)

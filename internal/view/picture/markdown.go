@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -93,14 +94,16 @@ func prose(s string) string {
 
 // mermaid writes a sequence diagram. Mermaid's arrows take no time, so each stands where it arrived.
 func (s Story) mermaid(p *text.Printer) {
-	l := &layout{Story: s}
+	l := &layout{Story: s, rows: s.rows()}
 	p.Line("sequenceDiagram")
 	for i, t := range s.scene.tracks {
 		if i == 0 || s.scene.tracks[i-1].process != t.process {
 			p.Line("    participant p%d as %s", t.process, label(s.scene.graph.Processes[t.process].Name))
 		}
 	}
-	p.Line("    participant shared as %s", label(s.Finding.Example.Resource))
+	for i, row := range l.rows {
+		p.Line("    participant %s as %s", rowID(i), label(row))
+	}
 	for _, id := range s.scene.points {
 		for _, a := range s.scene.arrows {
 			switch {
@@ -113,7 +116,7 @@ func (s Story) mermaid(p *text.Printer) {
 		}
 		if id == s.scene.shading.from {
 			p.Line("    rect rgba(200, 30, 70, 0.12)")
-			p.Line("    Note over p%d,shared: %s", s.scene.tracks[0].process, label(strings.Replace(s.scene.shading.label, ":", " ·", 1)))
+			p.Line("    Note over p%d,%s: %s", s.scene.tracks[0].process, rowID(len(l.rows)-1), label(strings.Replace(s.scene.shading.label, ":", " ·", 1)))
 		}
 		for _, m := range s.scene.marks {
 			caption := label(strings.TrimSpace(fmt.Sprintf("%d. %s %s", m.Number, l.caption(m), l.verdict(m))))
@@ -122,15 +125,22 @@ func (s Story) mermaid(p *text.Printer) {
 			case !l.onResource(m):
 				p.Line("    Note over p%d: %s", m.track.process, caption)
 			case m.Action == "read":
-				p.Line("    shared->>p%d: %s", m.track.process, caption)
+				p.Line("    %s->>p%d: %s", rowID(slices.Index(l.rows, m.Resource)), m.track.process, caption)
 			default:
-				p.Line("    p%d->>shared: %s", m.track.process, caption)
+				p.Line("    p%d->>%s: %s", m.track.process, rowID(slices.Index(l.rows, m.Resource)), caption)
 			}
 		}
 		if id == s.scene.shading.to {
 			p.Line("    end")
 		}
 	}
+}
+
+func rowID(place int) string {
+	if place == 0 {
+		return "shared"
+	}
+	return fmt.Sprintf("shared%d", place+1)
 }
 
 // label writes as Mermaid's entity codes all that its grammar, directives or markup could act on.

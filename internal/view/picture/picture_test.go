@@ -238,7 +238,7 @@ func TestTheShadingSaysWhatItIs(t *testing.T) {
 		if from, to, label := in.Stories[0].Shading(); label != c.label || from != c.from || to != c.to {
 			t.Errorf("%s: %q from %s to %s", kind, label, from, to)
 		}
-		if _, content := parse(t, in.Stories[0].Picture("a")); strings.Contains(content, both) {
+		if _, content := parse(t, in.Stories[0].Picture("a")); strings.Contains(content, "A, B") {
 			t.Errorf("%s: one process is drawn as both parties", kind)
 		}
 	}

@@ -3,9 +3,11 @@ package picture
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
+	"github.com/causal/causal/internal/view/text"
 )
 
 // A scene is the little of a run that shows one race: the requests that raced,
@@ -25,13 +27,20 @@ type scene struct {
 // A track is one request's work in one process, or without spans the process itself.
 type track struct {
 	process, entry int32
-	// party is "A", "B", or both.
+	// party is a letter, or several as in "A, B".
 	party, name string
 	// from and to are None for a track without a span; to also for an unfinished one.
 	from, to diagram.ID
 }
 
-const both = "A, B"
+// together lists the parties of two lists.
+func together(a, b string) string {
+	parties := strings.Split(a+", "+b, ", ")
+	slices.Sort(parties)
+	return strings.Join(slices.Compact(parties), ", ")
+}
+
+func several(parties string) bool { return len(parties) > 1 }
 
 type arrow struct {
 	diagram.Edge
@@ -57,7 +66,8 @@ func newScene(g *diagram.Graph, e analysis.Explanation) *scene {
 	}
 	s.shading = findShading(s, e.Shading)
 	s.shading.order(func(id diagram.ID) int { return int(g.Rank[id]) })
-	for _, party := range []string{"A", "B"} {
+	for _, last := range text.Parties(e.Finding.Example) {
+		party := last.Party
 		own := slices.DeleteFunc(slices.Clone(s.marks), func(m mark) bool { return m.Party != party || !m.Racing })
 		if len(own) > 0 {
 			s.addCallers(own[0].start, party)
@@ -99,9 +109,7 @@ func (s *scene) join(id diagram.ID, party string) *track {
 		}
 		s.tracks = append(s.tracks, t)
 	}
-	if t.party != party {
-		t.party = both
-	}
+	t.party = together(t.party, party)
 	return t
 }
 
@@ -186,7 +194,7 @@ func (s *scene) addArrows() {
 			if sender == nil || !e.Message && slices.ContainsFunc(s.arrows, func(a arrow) bool { return a.To == e.To }) {
 				continue
 			}
-			if party == both {
+			if several(party) {
 				party = sender.party
 			}
 			if len(s.arrows) < mostArrows {
@@ -201,8 +209,8 @@ func (s *scene) addArrows() {
 func (s *scene) addArrow(e diagram.Edge, sender, receiver *track, party string) {
 	if i := slices.IndexFunc(s.arrows, func(a arrow) bool { return a.Edge == e }); i < 0 {
 		s.arrows = append(s.arrows, arrow{e, sender, receiver, party})
-	} else if s.arrows[i].party != party && party != both {
-		s.arrows[i].party = both
+	} else if !several(party) {
+		s.arrows[i].party = together(s.arrows[i].party, party)
 	}
 }
 

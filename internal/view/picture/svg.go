@@ -59,7 +59,7 @@ func (s Story) draw(reference string, alone bool) string {
 	for _, note := range c.notes(reference, alone) {
 		foot = append(foot, wrap(note, room*8/7)...)
 	}
-	bottom := c.storeTop + storeHeight
+	bottom := c.rowTop(len(c.rows))
 	height := top + bottom + len(foot)*lineHeight + margin
 
 	c.add(`<svg xmlns="http://www.w3.org/2000/svg" class="picture" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" role="img" aria-label="%s">`,
@@ -111,32 +111,41 @@ func (c *canvas) drawBands() {
 		c.add(`<rect class="band" x="4" y="%d" width="%d" height="%d" rx="6"/>`, b.top, c.width-8, b.bottom-b.top-4)
 		c.text("name", margin, b.top+18, b.name)
 	}
-	example, y := c.Finding.Example, c.storeTop+storeLine
-	c.add(`<rect class="store" x="4" y="%d" width="%d" height="%d" rx="6"/>`, c.storeTop, c.width-8, storeHeight-4)
-	c.text("name", margin, y+4, clipMiddle(example.Resource))
-	system, _, _ := strings.Cut(example.Store, " ")
+	system, _, _ := strings.Cut(c.Finding.Example.Store, " ")
 	if system != "" {
 		system = " in " + system
 	}
-	c.text("note", margin, y+22, clip("shared"+system, 26))
-	c.add(`<path class="value" d="M%d %dH%d"/>`, c.gutter, y, c.width-margin)
+	for i, row := range c.rows {
+		y := c.rowTop(i) + storeLine
+		c.add(`<rect class="store" x="4" y="%d" width="%d" height="%d" rx="6"/>`, c.rowTop(i), c.width-8, storeHeight-4)
+		c.text("name", margin, y+4, clipMiddle(row))
+		c.text("note", margin, y+22, clip("shared"+system, 26))
+		c.add(`<path class="value" d="M%d %dH%d"/>`, c.gutter, y, c.width-margin)
+		system = "" // the others may be elsewhere
+	}
 }
 
 func (c *canvas) drawShading() {
 	sh := c.scene.shading
-	left, right, bottom := c.x[sh.from], max(c.x[sh.to], c.x[sh.from]+pointGap), c.storeTop+storeLine
+	left, right, bottom := c.x[sh.from], max(c.x[sh.to], c.x[sh.from]+pointGap), c.rowTop(len(c.rows)-1)+storeLine
 	c.add(`<rect class="shading" x="%d" y="%d" width="%d" height="%d"/>`, left, bandHead-4, right-left, bottom-bandHead+4)
 	c.add(`<path class="shading-edge" d="M%d %dV%dH%dV%[2]d"/>`, left, bottom, bandHead-4, right)
 	half := boldWidth(sh.label)/2 + margin
 	c.text("shading-label", max(half, min((left+right)/2, c.width-half)), bandHead-11, sh.label)
 }
 
+// corners are the radii of the parties' marks: A's are round and B's square.
+var corners = [...]int{markRadius, 3, 7, 0}
+
+// partyStyle numbers a party's colour and shape. They repeat from the fifth on.
+func partyStyle(party string) int { return int(party[0]-'A') % len(corners) }
+
 // partyClass gives the class of a party's colour.
 func partyClass(party string) string {
-	if party == both {
+	if several(party) {
 		return "both"
 	}
-	return strings.ToLower(party)
+	return string('a' + rune(partyStyle(party)))
 }
 
 func (c *canvas) drawTracks() {
@@ -182,8 +191,8 @@ func (c *canvas) arrow(class string, x1, y1, x2, y2 int, size float64) {
 }
 
 func (c *canvas) drawMarks() {
-	store := c.storeTop + storeLine
 	for _, m := range c.scene.marks {
+		store := c.rowTop(slices.Index(c.rows, m.Resource)) + storeLine
 		x, y, class := c.x[m.start], c.y[m.track], partyClass(m.Party)
 		switch {
 		case !c.onResource(m):
@@ -214,11 +223,7 @@ func (c *canvas) drawMarks() {
 		if m.end != diagram.None && c.x[m.end] > x+markRadius {
 			c.add(`<rect class="lasts" x="%d" y="%d" width="%d" height="6" rx="2"/>`, x, y-3, c.x[m.end]-x)
 		}
-		corner := markRadius // A is round and B is square
-		if m.Party == "B" {
-			corner = 3
-		}
-		c.add(`<rect class="badge" x="%d" y="%d" width="%[3]d" height="%[3]d" rx="%d"/>`, x-markRadius, y-markRadius, 2*markRadius, corner)
+		c.add(`<rect class="badge" x="%d" y="%d" width="%[3]d" height="%[3]d" rx="%d"/>`, x-markRadius, y-markRadius, 2*markRadius, corners[partyStyle(m.Party)])
 		c.add(`<text x="%d" y="%d">%d</text></g>`, x, y+4, m.Number)
 	}
 }

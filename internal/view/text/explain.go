@@ -19,7 +19,7 @@ func Explanation(w io.Writer, e analysis.Explanation, reference string) error {
 	p.Line("")
 	printExample(&p.Printer, e.Finding, "", false)
 	p.Line("")
-	printStory(&p.Printer, e.Steps, reference)
+	printStory(&p.Printer, e.Steps, Parties(e.Finding.Example), reference)
 	p.Line("")
 	printEvidence(&p.Printer, e.Steps)
 	p.Line("")
@@ -38,14 +38,20 @@ func printFixes(p *Printer, fixes []string) {
 	}
 }
 
-func printStory(p *Printer, steps []analysis.Step, reference string) {
-	const longest = 60
+// printStory gives each party a column.
+func printStory(p *Printer, steps []analysis.Step, parties []analysis.Access, reference string) {
+	const room, least = 120, 32
+	longest := max(least, room/len(parties))
 	timed := slices.ContainsFunc(steps, func(s analysis.Step) bool { return s.Event.At.Time != analysis.NoTime })
-	row := func(number, moment, a, b string) []string {
+	row := func(number, moment string, cell func(party string) string) []string {
+		cells := []string{"  " + number}
 		if timed {
-			return []string{"  " + number, moment, a, b}
+			cells = append(cells, moment)
 		}
-		return []string{"  " + number, a, b}
+		for _, a := range parties {
+			cells = append(cells, cell(a.Party))
+		}
+		return cells
 	}
 	if timed {
 		p.Line("What happened, in UTC on the clock of %s", reference)
@@ -53,11 +59,13 @@ func printStory(p *Printer, steps []analysis.Step, reference string) {
 		p.Line("What happened")
 	}
 	if p.Err == nil {
-		p.Err = Table(p.W, row("#", "TIME", "A", "B"), Rows(slices.Values(steps), func(s analysis.Step) []string {
-			if s.Party == "A" {
-				return row(strconv.Itoa(s.Number), Moment(s.Event.At), Shorten(s.Text, longest), "")
-			}
-			return row(strconv.Itoa(s.Number), Moment(s.Event.At), "", Shorten(s.Text, longest))
+		p.Err = Table(p.W, row("#", "TIME", func(party string) string { return party }), Rows(slices.Values(steps), func(s analysis.Step) []string {
+			return row(strconv.Itoa(s.Number), Moment(s.Event.At), func(party string) string {
+				if party != s.Party {
+					return ""
+				}
+				return Shorten(s.Text, longest)
+			})
 		}))
 	}
 }

@@ -50,40 +50,56 @@ func Reach(f analysis.Finding) string {
 // Sentence gives a fact a capital and a full stop.
 func Sentence(fact string) string { return strings.ToUpper(fact[:1]) + fact[1:] + "." }
 
-// Parties returns the last access of A and of B.
-func Parties(c analysis.Conflict) (parties [2]analysis.Access) {
-	for _, a := range c.Accesses {
-		if a.Party == "A" {
-			parties[0] = a
-		} else {
-			parties[1] = a
+// Parties returns the last access of each party.
+func Parties(c analysis.Conflict) (parties []analysis.Access) {
+	for i, a := range c.Accesses {
+		if i+1 == len(c.Accesses) || c.Accesses[i+1].Party != a.Party {
+			parties = append(parties, a)
 		}
 	}
 	return parties
+}
+
+// Where gives a party's trace, with its span if another party shares that, or without one its file and line.
+func Where(a analysis.Access, parties []analysis.Access) string {
+	shares := func(other analysis.Access) bool { return other.Party != a.Party && other.TraceID == a.TraceID }
+	switch {
+	case a.TraceID == "":
+		return a.Source
+	case a.SpanID != "" && slices.ContainsFunc(parties, shares):
+		return "trace " + a.TraceID + " span " + a.SpanID
+	}
+	return "trace " + a.TraceID
+}
+
+// traceIDs lists those of the parties from one place up to another.
+func traceIDs(parties []analysis.Access, from, to int) string {
+	var ids []string
+	for _, a := range parties[min(from, len(parties)):min(to, len(parties))] {
+		ids = append(ids, a.TraceID)
+	}
+	return strings.Join(ids, " ")
 }
 
 // printExample prints a finding's clearest conflict and its reach. Alone, with no
 // story to follow, it adds A's statements and what is not recorded.
 func printExample(p *Printer, f analysis.Finding, indent string, alone bool) {
 	p.Line("%s%s: %s", indent, f.Example.Resource, f.Example.Summary)
-	if a := f.Example.Accesses; alone && a[0].Statement != "" && a[1].Party == "A" && a[1].Statement != "" {
-		last := Parties(f.Example)[0]
-		p.Line("%s  %s", indent, statementOn(a[0].Table, a[0].Statement))
-		p.Line("%s  %s", indent, statementOn(last.Table, last.Statement))
+	parties := Parties(f.Example)
+	if first, last := f.Example.Accesses[0], parties[0]; alone && last.Statement != "" {
+		if several := first.Event != last.Event; several && first.Statement != "" {
+			p.Line("%s  %s", indent, statementOn(first.Table, first.Statement))
+			p.Line("%s  %s", indent, statementOn(last.Table, last.Statement))
+		} else if len(parties) == 1 {
+			p.Line("%s  %s", indent, statementOn(last.Table, last.Statement))
+		}
 	}
 	if len(f.Facts) > 0 {
 		p.Line("%s%s", indent, Sentence(strings.Join(f.Facts, "; ")))
 	}
 	var rows [][]string
-	parties := Parties(f.Example)
 	for _, a := range parties {
-		where := "trace " + a.TraceID
-		if a.TraceID == "" {
-			where = a.Source
-		} else if parties[0].TraceID == parties[1].TraceID && a.SpanID != "" {
-			where += " span " + a.SpanID
-		}
-		rows = append(rows, []string{indent + a.Party, where, a.Process, Shorten(cmp.Or(a.Request, a.Name), cellWidth)})
+		rows = append(rows, []string{indent + a.Party, Where(a, parties), a.Process, Shorten(cmp.Or(a.Request, a.Name), cellWidth)})
 	}
 	if p.Err == nil {
 		p.Err = Table(p.W, nil, slices.Values(rows))
@@ -101,14 +117,15 @@ func printExample(p *Printer, f analysis.Finding, indent string, alone bool) {
 func FindingsCSV(w io.Writer, findings []analysis.Finding) error {
 	header := []string{
 		"id", "kind", "certainty", "pattern", "count", "keys", "keys_total", "requests", "requests_total", "first", "last",
-		"resource", "a_trace_id", "b_trace_id", "summary", "benign", "certain_keys", "certain_requests",
+		"resource", "a_trace_id", "b_trace_id", "summary", "benign", "certain_keys", "certain_requests", "other_trace_ids",
 	}
 	return CSV(w, header, Rows(slices.Values(findings), func(f analysis.Finding) []string {
 		parties := Parties(f.Example)
 		return []string{
 			f.ID, f.Kind, f.Certainty, f.Pattern, strconv.Itoa(f.Count), strconv.Itoa(f.Keys.Affected), strconv.Itoa(f.Keys.Total),
 			strconv.Itoa(f.Requests.Affected), strconv.Itoa(f.Requests.Total), f.First.Time.String(), f.Last.Time.String(),
-			f.Example.Resource, parties[0].TraceID, parties[1].TraceID, f.Example.Summary, f.Benign, strconv.Itoa(f.CertainKeys), strconv.Itoa(f.CertainRequests),
+			f.Example.Resource, parties[0].TraceID, traceIDs(parties, 1, 2), f.Example.Summary, f.Benign, strconv.Itoa(f.CertainKeys), strconv.Itoa(f.CertainRequests),
+			traceIDs(parties, 2, len(parties)),
 		}
 	}))
 }
@@ -126,17 +143,29 @@ func Conflicts(w io.Writer, conflicts iter.Seq[analysis.Conflict]) error {
 		if c.Benign != "" {
 			c.Certainty += ", benign"
 		}
-		return []string{c.Certainty, c.Finding, c.Resource, Moment(parties[0].At), party(parties[0]), party(parties[1])}
+		others := "unknown"
+		if len(parties) > 1 {
+			others = party(parties[1])
+		}
+		if len(parties) > 2 {
+			others += fmt.Sprintf(", and %d more", len(parties)-2)
+		}
+		return []string{c.Certainty, c.Finding, c.Resource, Moment(parties[0].At), party(parties[0]), others}
 	}))
 }
 
-// ConflictsCSV prints each conflict's key, and both parties' last accesses.
+// ConflictsCSV prints each conflict's key, the last accesses of A and B, and the traces of any other parties.
 func ConflictsCSV(w io.Writer, conflicts iter.Seq[analysis.Conflict]) error {
-	header := slices.Concat([]string{"finding", "kind", "certainty", "resource"}, accessColumns("a_"), accessColumns("b_"), []string{"summary", "caveats", "benign"})
+	header := slices.Concat([]string{"finding", "kind", "certainty", "resource"}, accessColumns("a_"), accessColumns("b_"), []string{"summary", "caveats", "benign", "other_trace_ids"})
 	return CSV(w, header, Rows(conflicts, func(c analysis.Conflict) []string {
 		parties := Parties(c)
-		return slices.Concat([]string{c.Finding, c.Kind, c.Certainty, c.Resource}, accessCells(parties[0]), accessCells(parties[1]),
-			[]string{c.Summary, strings.Join(c.Caveats, " "), c.Benign})
+		a := accessCells(parties[0])
+		b := make([]string, len(a))
+		if len(parties) > 1 {
+			b = accessCells(parties[1])
+		}
+		return slices.Concat([]string{c.Finding, c.Kind, c.Certainty, c.Resource}, a, b,
+			[]string{c.Summary, strings.Join(c.Caveats, " "), c.Benign, traceIDs(parties, 2, len(parties))})
 	}))
 }
 

@@ -2,7 +2,7 @@
 
 import { visible } from "./format.js";
 
-const colours = /** @type {const} */ (["paper", "ink", "dim", "line", "lane", "a", "b", "bad", "past", "future", "found"]);
+const colours = /** @type {const} */ (["paper", "ink", "dim", "line", "lane", "a", "b", "c", "d", "bad", "past", "future", "found"]);
 
 /** @typedef {typeof colours[number]} Colour */
 /** @typedef {"dot" | "diamond" | "cross" | "past" | "future"} Glyph */
@@ -13,6 +13,12 @@ const outlines = {
   past: [[-5, 0], [4, -5], [4, 5]],
   future: [[5, 0], [-4, -5], [-4, 5]],
 };
+
+/**
+ * The name of a party's colour. The colours repeat from the fifth party on.
+ * @type {(party: string) => "a" | "b" | "c" | "d"}
+ */
+export const partyColour = (party) => /** @type {const} */ (["a", "b", "c", "d"])[(party.charCodeAt(0) - 65) % 4];
 
 export class Brush {
   /** @type {Map<string, HTMLCanvasElement>} */

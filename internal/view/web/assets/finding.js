@@ -1,5 +1,6 @@
 // The page of one finding: its story beside its picture.
 
+import { partyColour } from "./brush.js";
 import { button, byId, fill, list, make } from "./dom.js";
 import { partOf } from "./source.js";
 import { afresh, candidateView } from "./toolbar.js";
@@ -41,7 +42,7 @@ export function showFinding(overview, address) {
     make("div", { className: "beside" },
       make("div", {},
         make("ol", { className: "story" }, ...finding.steps.map((step, i) => make("li", {},
-          make("span", { className: `token ${step.party}` }, String(i + 1)),
+          make("span", { className: `token ${partyColour(step.party)}` }, String(i + 1)),
           make("div", {},
             button(step.text, () => open(step), { className: "link", disabled: !held(step) }),
             make("small", {}, step.evidence),

@@ -1,5 +1,6 @@
 // What is drawn over the diagram: the finding, the selection with its path, and the cut.
 
+import { partyColour } from "./brush.js";
 import { axisHeight } from "./frame.js";
 
 /** @import { Brush } from "./brush.js" */
@@ -33,7 +34,7 @@ export const paintShading = (brush, frame, picture) => {
 };
 
 /**
- * Numbers the finding's steps: A's in circles and B's in squares. One that would cover another stands above it.
+ * Numbers the finding's steps: A's in circles and the others' in squares. One that would cover another stands above it.
  * @type {Overlay}
  */
 export const paintRace = (brush, frame, picture) => {
@@ -48,9 +49,9 @@ export const paintRace = (brush, frame, picture) => {
     const x = frame.x(event);
     const covered = steps.slice(0, i).filter((other) => other >= 0 && frame.y(other) === frame.y(event) && Math.abs(frame.x(other) - x) < 14);
     const y = frame.y(event) - 17 * covered.length;
-    const round = finding?.steps[i].party === "A";
-    const c = brush.use(round ? "a" : "b");
-    if (round) brush.circle(x, y, 9).fill();
+    const colour = partyColour(finding?.steps[i].party ?? "A");
+    const c = brush.use(colour);
+    if (colour === "a") brush.circle(x, y, 9).fill();
     else c.fillRect(x - 8, y - 8, 16, 16);
     brush.use("paper", { bold: true, align: "center" }).fillText(String(i + 1), x, y + 1);
   });
