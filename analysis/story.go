@@ -95,10 +95,10 @@ func (r *Run) stepsOf(party *check.Party, w *check.Witness) (steps []placedStep)
 		if o.End == graph.None && end == o.Start {
 			end = graph.None
 		}
-		if from, to := o.Expected(); o.Op.Changes() && o.Tx != nil && o.Tx.Commit == from && from != o.Start {
+		if from, to := o.Expected(); o.Op.Changes() && o.Stands() && o.Tx != nil && o.Tx.Commit == from && from != o.Start {
 			add(Step{Action: commit, Text: "commits", Racing: racing}, from, to, o)
 		}
-		add(Step{Action: o.Op.String(), Text: r.narrate(o), Statement: r.statement(o), Table: o.Table, Racing: racing}, o.Start, end, o)
+		add(Step{Action: o.Op.String(), Text: r.narrate(w, o), Statement: r.statement(o), Table: o.Table, Racing: racing}, o.Start, end, o)
 	}
 	if party.Sender != graph.None {
 		sender := &r.graph.Spans[party.Sender]
@@ -129,7 +129,12 @@ var verbs = map[history.Op]string{
 	history.Acquire: "acquires", history.Release: "releases", history.Ask: "asks for", history.Handle: "is handled on",
 }
 
-func (r *Run) narrate(o *history.Operation) string {
+func (r *Run) narrate(w *check.Witness, o *history.Operation) string {
+	if w.Kind.Narrate != nil {
+		if text := w.Kind.Narrate(w, o); text != "" {
+			return text
+		}
+	}
 	verb := verbs[o.Op]
 	if o.Op == history.Write && o.Is(history.Deletes) {
 		verb = "deletes"

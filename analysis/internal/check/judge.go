@@ -27,7 +27,7 @@ func (s *scan) judge() Verdict {
 		s.judgeChange(&v, it, changes, common)
 	}
 	for _, w := range s.findingsOn(s.Resource).witnesses {
-		if w.Benign != "" || !w.A().Main.Op.OnData() {
+		if w.Benign != "" || w.Kind.SparesData || !w.A().Main.Op.OnData() {
 			continue
 		}
 		if w.Certainty >= Possible || !slices.Contains(setup, w.A().Main) && !slices.Contains(setup, w.B().Main) {

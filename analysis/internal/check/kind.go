@@ -22,11 +22,15 @@ type Kind struct {
 	// OnLocks says that it is checked on every resource before any other kind is:
 	// a lock on which it is proved is not trusted as a guard.
 	OnLocks bool
+	// SparesData says that it costs work but corrupts nothing, so that it leaves a verdict as it is.
+	SparesData bool
 	// Check reports the witnesses on the scan's resource. It may be nil.
 	Check func(*scan)
 	// Survey reports those that involve several resources. It may be nil, and
 	// otherwise runs once, after the checks on locks and before the others.
 	Survey func(*scan, *history.History)
+	// Narrate words a step of a story. It may be nil, or return "", for the usual words.
+	Narrate func(*Witness, *history.Operation) string
 	// Picture says what a drawing of a witness shows.
 	Picture func(*Witness, order.Timing) Picture
 	Fixes   Fixes

@@ -72,6 +72,7 @@ const (
 	Bookkeeping         // it writes only times such as updated_at
 	Unparsed            // its statement is not understood
 	Unserialized        // the store refused it because a rival had changed the row
+	Deadlocked          // its transaction was the victim of a deadlock
 	dropped
 )
 

@@ -210,7 +210,7 @@ func (t *Tables) Finish() {
 func byTable(uses []*use) (groups [][]*use) {
 	places := map[*facts]int{}
 	for _, u := range uses {
-		if !u.Stands() && !u.Is(history.Unserialized) {
+		if !u.Stands() && !u.Is(history.Unserialized|history.Deadlocked) {
 			continue
 		}
 		place, known := places[u.facts]
