@@ -32,7 +32,8 @@ import (
 // A step is "START[-END] STATEMENT -- SETTINGS", in milliseconds, and lasts one by
 // default. After ">" it is a child of the step before. A statement that begins with
 // "redis " goes to Redis, one that begins with "@" is "@OP RESOURCE [VERSION]", and
-// "_" is none. Settings are "NAME=VALUE, …": see [settings].
+// "_" is none. "send NAME" and "call NAME" set off the later request with from=NAME,
+// or in a trace of its own link=NAME. Settings are "NAME=VALUE, …": see [settings].
 func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/scenarios/*.txt")
 	if err != nil || len(files) == 0 {
@@ -56,7 +57,7 @@ func TestScenarios(t *testing.T) {
 }
 
 // settings describe a request (process, instance, host, env, kind, name, time, route,
-// path, status, request.ATTRIBUTE) or a step (system, lib, server, db, span, rows,
+// path, status, fails, from, link, request.ATTRIBUTE) or a step (system, lib, server, db, span, rows,
 // params, error, and any attribute with a dot). A request's also hold for its steps.
 type settings map[string]string
 
@@ -111,6 +112,7 @@ func (in *incident) play(t *testing.T, s settings, steps string) {
 	first, process := len(in.spans), cmp.Or(s["process"], "app")
 	root := in.root(process, map[string]event.Kind{"": event.Server, "consumer": event.Consumer}[s["kind"]], start, end, s.attrs(names)...)
 	root.Name = cmp.Or(s["name"], root.Name)
+	in.tie(root, s)
 	last := root
 	for step := range strings.SplitSeq(steps, " | ") {
 		if inner, is := strings.CutPrefix(step, ">"); is {
@@ -129,11 +131,29 @@ func (in *incident) play(t *testing.T, s settings, steps string) {
 	}
 }
 
+// tie gives a request its failure, and the step that set it off.
+func (in *incident) tie(root fakeSpan, s settings) {
+	if s["fails"] != "" {
+		root.fails(s["fails"])
+	}
+	for _, sender := range in.spans {
+		switch sender.Name {
+		case s["from"]:
+			root.Trace, root.Parent = sender.Trace, sender.ID
+		case s["link"]:
+			root.Links = append(root.Links, event.Link{Trace: sender.Trace, Span: sender.ID})
+		}
+	}
+}
+
 func (c fakeSpan) step(t *testing.T, inherited settings, step string) fakeSpan {
 	t.Helper()
 	step, own, _ := strings.Cut(step, " -- ")
 	when, statement, _ := strings.Cut(step, " ")
 	start, end := interval(t, when)
+	if verb, name, _ := strings.Cut(statement, " "); verb == "send" || verb == "call" {
+		return c.child(name, map[string]event.Kind{"send": event.Producer, "call": event.Client}[verb], start, end)
+	}
 	s := settings{"system": "postgresql", "server": "store"}
 	maps.Copy(s, inherited)
 	if command, is := strings.CutPrefix(statement, "redis "); is {
