@@ -21,7 +21,7 @@ func init() {
 func drawLockOverlap(w *Witness, t order.Timing) Picture {
 	a, b := w.A().Hold, w.B().Hold
 	p := Picture{eventsOf(a.Acquire, a.Release, b.Acquire, b.Release), vulnerable + "the two holds", []graph.ID{a.From, b.From}, "both hold the lock"}
-	if a.Release != nil && b.Release != nil && w.Account == heldAtOnce {
+	if a.Release != nil && b.Release != nil && w.Account != heldUnordered {
 		first := a.Release.Start
 		if t.Clocks.Estimate(b.Release.Start) < t.Clocks.Estimate(first) {
 			first = b.Release.Start
@@ -32,13 +32,19 @@ func drawLockOverlap(w *Witness, t order.Timing) Picture {
 }
 
 var (
-	heldAtOnce = &Account{0, func(t Telling) string {
+	freedAnothers = &Account{0, func(t Telling) string {
+		if t.Certainty == Possible {
+			return "A's lease may have run out, and A may then have deleted the lock while it was B's."
+		}
+		return "A's lease ran out and B took the lock, so both held it. A then deleted the lock, which was no longer its own."
+	}}
+	heldAtOnce = &Account{1, func(t Telling) string {
 		if t.Certainty == Possible {
 			return "A and B may have held the lock at the same time."
 		}
 		return "A and B held the lock at the same time."
 	}}
-	heldUnordered = &Account{1, func(t Telling) string {
+	heldUnordered = &Account{2, func(t Telling) string {
 		if t.Certainty == Possible {
 			return heldAtOnce.Tell(t)
 		}
@@ -48,6 +54,8 @@ var (
 	heldTogether = newOrdering("each had the lock before the other released it")
 	released     = &history.Claim{Text: "each held it until its release", Why: "A release is not recorded, so that hold is taken to last until its request ended."}
 	granted      = &history.Claim{Text: "both were granted the lock", Why: "A refused attempt looks like a granted one, so one of them may not have had the lock."}
+	grantedLate  = &history.Claim{Text: granted.Text, Why: "No reply is recorded, but B asked after A's lease had run out, and each deleted the lock afterwards."}
+	deletedFirst = newOrdering("A's delete came before B's release")
 	ownRelease   = &history.Claim{Text: "each release ended that hold", Why: "A holder took the lock and released it in what may be two holds, the spans between them lost."}
 )
 
@@ -115,10 +123,37 @@ func (s *scan) testHolds(a, b *history.Hold) outcome {
 	acquiresRace := overlap.concurrent && !s.Enforced(a.From, b.From) && !s.Enforced(b.From, a.From)
 	w.unless(!acquiresRace && (a.To == graph.None || b.To == graph.None && !s.Earlier(a.From, b.From).Holds), released)
 	w.unless(s.mayBeTwoHolds(a) || s.mayBeTwoHolds(b), ownRelease)
-	if a.Mechanism != history.Attempted || s.weighRefusal(w, a, b) {
+	if a.Mechanism != history.Attempted {
+		s.report(w)
+	} else if s.weighRefusal(w, a, b) {
+		s.tellForeignDelete(w, a, b)
 		s.report(w)
 	}
 	return tested
+}
+
+// deletesBlindly reports whether a hold ends with a delete that does not ask whose the lock is.
+func deletesBlindly(hold *history.Hold) bool {
+	return hold.Release != nil && hold.Release.Is(history.Deletes) && !hold.Release.Is(history.Checks|history.Watched)
+}
+
+// ranOut reports whether a hold's lease had surely run out before an event.
+func (s *scan) ranOut(hold *history.Hold, id graph.ID) bool {
+	return hold.Lease > 0 && s.Clocks.Between(hold.From, id).Min > int64(hold.Lease)
+}
+
+// tellForeignDelete says so where the first holder's release removed the second's lock.
+func (s *scan) tellForeignDelete(w *Witness, a, b *history.Hold) {
+	if !deletesBlindly(a) || s.outlived(b, a.Release.End) {
+		return
+	}
+	expired := s.ranOut(a, a.To) || a.Lease == 0 && certaintyOf(w.Premises) == Possible
+	first := sequence{Proof: s.Earlier(a.Release.End, b.Until)}
+	// Saying more must not make the overlap less certain.
+	if expired && (s.recorded(first) || first.Holds && certaintyOf(w.Premises) < Confirmed) {
+		w.Account = freedAnothers
+		s.proves(w, deletedFirst, first.Proof)
+	}
 }
 
 // mayBeTwoHolds reports whether a hold's release is of another request, whose own acquire may be lost.
@@ -150,7 +185,9 @@ func (s *scan) weighRefusal(w *Witness, a, b *history.Hold) bool {
 		return bothWorked
 	case bothReleased && (bothWorked || expired && len(ours) > 0 && len(theirs) > 0):
 		w.rest(0, granted.Is(history.Recorded))
-	case bothReleased && expired, bothWorked && (a.To != graph.None || b.To != graph.None):
+	case bothReleased && deletesBlindly(a) && deletesBlindly(b) && s.ranOut(a, b.Acquire.Start):
+		w.rest(0, grantedLate.Is(history.Inferred))
+	case bothReleased && (expired || deletesBlindly(a) && deletesBlindly(b)), bothWorked && (a.To != graph.None || b.To != graph.None):
 		w.unless(true, granted)
 	default:
 		return false
