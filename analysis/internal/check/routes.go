@@ -42,6 +42,11 @@ func (s *scan) senderOf(entry graph.SpanIndex) graph.SpanIndex {
 	return graph.None
 }
 
+// setOff reports whether a change's request led, by calls or messages, to another's operation.
+func (s *scan) setOff(change, o *history.Operation) bool {
+	return change.Op.Changes() && slices.ContainsFunc(s.route(o), func(h hop) bool { return s.Spans[h.sender].Entry == change.Entry() })
+}
+
 // routed is a change and how its request came about.
 type routed struct {
 	*item

@@ -10,10 +10,23 @@ import (
 )
 
 func init() {
-	register(&Kind{Name: "stale-read", Noun: "stale read", Rank: 40, Check: findStaleReads, Picture: bothBegun(vulnerable + "from A's write to B's read"), Fixes: Fixes{"": {
-		"Read from the primary after a write, or pass on the written version and wait for a replica that has it.",
-	}}})
+	register(&Kind{
+		Name: "stale-read", Noun: "stale read", Rank: 40, Check: findStaleReads, Survey: findReplicaReads,
+		Picture: bothBegun(vulnerable + "from A's write to B's read"), Fixes: Fixes{
+			"": {"Read from the primary after a write, or pass on the written version and wait for a replica that has it."},
+			"postgresql": {
+				stayOnPrimary, "Take the row from the change itself, with RETURNING.",
+				"Wait until the replica's pg_last_wal_replay_lsn() has passed the commit, or commit with synchronous_commit = remote_apply to a synchronous standby.",
+			},
+			"mysql":   {stayOnPrimary, "Wait on the replica for the commit's GTID, with WAIT_FOR_EXECUTED_GTID_SET."},
+			"sql":     {stayOnPrimary},
+			"mongodb": {stayOnPrimary, "Use one causally consistent session, with read and write concern majority."},
+			"redis":   {stayOnPrimary, "Follow the write with WAIT for all the replicas that are read from."},
+		},
+	})
 }
+
+const stayOnPrimary = "Once a request has written, send its reads to the primary."
 
 var (
 	readOld = &Account{0, func(t Telling) string {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/causal/causal/analysis/internal/graph"
@@ -38,6 +39,25 @@ func (r *Request) Outcome(g *graph.Graph) Outcome {
 		return Refused
 	}
 	return Done
+}
+
+// notFound are the words, without spaces, by which frameworks say that a row is missing.
+var notFound = []string{"notfound", "doesnotexist", "norows", "noresult", "nosuchelement", "emptyresult", "nodocuments", "couldn'tfind", "couldnotfind"}
+
+// unspaced also drops Node's code for an unknown host.
+var unspaced = strings.NewReplacer(" enotfound", "", " ", "", "_", "")
+
+// FoundNothing reports whether a request's failure says that something was not there.
+func (r *Request) FoundNothing(g *graph.Graph) bool {
+	s := &g.Spans[r.Span]
+	attrs := s.Record.Attrs
+	text := s.ErrorText() + attrs.Text("error.type") + attrs.Text("rpc.response.status_code")
+	if r.query != graph.None {
+		text += g.Spans[r.query].ErrorText()
+	}
+	text = unspaced.Replace(strings.ToLower(text))
+	return attrs.Text("http.response.status_code", "http.status_code") == "404" || attrs.Text("rpc.grpc.status_code") == "5" ||
+		slices.ContainsFunc(notFound, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // Name is what a person would call it: its GraphQL operation, route, RPC method or job.

@@ -42,6 +42,9 @@ var (
 	statementFailed = &Claim{Effect, committed, "A later statement of {X} failed, and no span says whether that rolled this one back."}
 )
 
+// OfCommit reports whether it claims that a change was committed in the end.
+func (c *Claim) OfCommit() bool { return c.Text == committed }
+
 // Join adds an operation to a transaction.
 func (tx *Transaction) Join(o *Operation) {
 	o.Tx, tx.Operations = tx, append(tx.Operations, o)
