@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 )
 
 var unlock = redis.NewScript(`if redis.call("get", KEYS[1]) == ARGV[1] then return redis.call("del", KEYS[1]) else return 0 end`)
+
+const lockPrefix, cachePrefix = "lock:", "cache:"
 
 func keyOf(r row) string { return fmt.Sprint(r.table, ":", r.id) }
 
@@ -48,7 +51,7 @@ func (c *call) setInMulti(client redis.Cmdable, basis int64) {
 }
 
 func (c *call) incrBy() {
-	c.step(func() error { return c.redis.IncrBy(c.ctx, keyOf(c.cell.row), c.amount()).Err() })
+	c.step(func() error { return c.redis.IncrBy(c.ctx, keyOf(c.cell.row), c.amount(+1, 0)).Err() })
 }
 
 func (c *call) watching(work func(tx *redis.Tx)) {
@@ -61,9 +64,8 @@ func (c *call) watching(work func(tx *redis.Tx)) {
 }
 
 // leased does the work under a SET NX lock, which it asks for until it is granted.
-func (c *call) leased(lease time.Duration, work func()) {
-	lock := "lock:" + keyOf(c.cell.row)
-	c.notes.token = fmt.Sprint("owner-", c.tickets.Add(1))
+func (c *call) leased(lease time.Duration, release func(c *call, lock string), work func()) {
+	lock := lockPrefix + keyOf(c.cell.row)
 	c.step(func() error {
 		for {
 			if granted, err := c.redis.SetNX(c.ctx, lock, c.notes.token, lease).Result(); granted || err != nil {
@@ -73,5 +75,36 @@ func (c *call) leased(lease time.Duration, work func()) {
 		}
 	})
 	work()
+	outcome := c.err
+	c.err = nil
+	release(c, lock)
+	c.err = cmp.Or(c.err, outcome)
+}
+
+func (c *call) compareAndDelete(lock string) {
 	c.step(func() error { return unlock.Run(c.ctx, c.redis, []string{lock}, c.notes.token).Err() })
+}
+
+func (c *call) del(key string) {
+	c.step(func() error { return c.redis.Del(context.WithValue(c.ctx, tokenKey{}, c.notes.token), key).Err() })
+}
+
+func (c *call) cacheKey() string { return cachePrefix + keyOf(c.cell.row) }
+
+func (c *call) cached() (hit bool) {
+	c.step(func() error {
+		err := c.redis.Get(c.ctx, c.cacheKey()).Err()
+		if hit = err == nil; errors.Is(err, redis.Nil) {
+			return nil
+		}
+		return err
+	})
+	return hit
+}
+
+// fill caches a value, with the token that tells MONITOR who did.
+func (c *call) fill(value int64) {
+	c.step(func() error {
+		return c.redis.Set(c.ctx, c.cacheKey(), fmt.Sprint(value, "@", c.notes.token), time.Hour).Err()
+	})
 }

@@ -1,108 +1,102 @@
 package lab
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const serializationFailure = "40001"
-
-// A database is a pool, a connection or a transaction.
-type database interface {
-	Begin(ctx context.Context) (pgx.Tx, error)
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}
-
-// sql fills in the names of the cell's table and column.
-func (c *call) sql(text string) string {
-	return strings.NewReplacer("{table}", c.cell.table, "{column}", c.cell.column).Replace(text)
+// statement fills in the names of the cell's table and column, and notes its wait.
+func (c *call) statement(text string, send func(text string) error) error {
+	sent := c.ticks.Add(1)
+	err := send(strings.NewReplacer("{table}", c.cell.table, "{column}", c.cell.column).Replace(text))
+	if c.statements != nil {
+		c.notes.waits = append(c.notes.waits, wait{sent, c.ticks.Add(1), c.notes.attempt, *c.statements > 0, errors.Is(err, errDeadlocked)})
+		*c.statements++
+	}
+	return err
 }
 
 // exec runs a statement and returns its count of rows.
 func (c *call) exec(text string, args ...any) (rows int64) {
 	c.step(func() error {
-		tag, err := c.db.Exec(c.ctx, c.sql(text), args...)
-		rows = tag.RowsAffected()
-		return refusal(err)
+		return c.statement(text, func(text string) (err error) {
+			rows, err = c.db.exec(c.ctx, text, args...)
+			return err
+		})
 	})
 	return rows
 }
 
-// query reads the cell, which is the first column selected, and scans the rest into others.
-func (c *call) query(text string, args []any, others ...any) int64 {
-	return c.read(func(value *int64) error {
-		return refusal(c.db.QueryRow(c.ctx, c.sql(text), args...).Scan(append([]any{value}, others...)...))
+// fetch scans a query's row, and says whether there was one.
+func (c *call) fetch(text string, args []any, into ...any) (found bool) {
+	c.step(func() error {
+		return c.statement(text, func(text string) error { return c.db.query(c.ctx, text, args, into, func() { found = true }) })
 	})
+	return found
+}
+
+// query reads the cell, which is the first column selected, and scans the rest
+// into others. It declines the request if no row matches.
+func (c *call) query(text string, args []any, others ...any) (value int64) {
+	if c.require(c.fetch(text, args, append([]any{&value}, others...)...)); c.err == nil {
+		c.noteRead(value)
+	}
+	return value
 }
 
 func (c *call) load() int64 {
-	return c.query("SELECT {column} FROM {table} WHERE id = $1", []any{c.ID})
+	return c.query("SELECT {column} FROM {table} WHERE id = $1", []any{c.cell.id})
 }
 
 func (c *call) loadForUpdate() int64 {
-	return c.query("SELECT {column} FROM {table} WHERE id = $1 FOR UPDATE", []any{c.ID})
+	return c.query("SELECT {column} FROM {table} WHERE id = $1 FOR UPDATE", []any{c.cell.id})
 }
 
 func (c *call) save(basis int64) {
-	c.exec("UPDATE {table} SET {column} = $1 WHERE id = $2", c.computeFrom(basis), c.ID)
+	c.exec("UPDATE {table} SET {column} = $1 WHERE id = $2", c.computeFrom(basis), c.cell.id)
 }
 
 func (c *call) increment() {
-	c.exec("UPDATE {table} SET {column} = {column} + $1 WHERE id = $2", c.amount(), c.ID)
+	c.exec("UPDATE {table} SET {column} = {column} + $1 WHERE id = $2", c.amount(+1, 0), c.cell.id)
 }
 
-// transaction runs work at the server's default level, READ COMMITTED.
-func (c *call) transaction(work func()) { c.transactionFrom(c.db.Begin, work) }
-
-func (c *call) transactionAt(level pgx.TxIsoLevel, work func()) {
-	c.transactionFrom(func(ctx context.Context) (pgx.Tx, error) {
-		return c.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: level})
-	}, work)
+func (c *call) lockOwner(id int) {
+	c.fetch("SELECT id FROM owners WHERE id = $1 FOR UPDATE", []any{id}, new(int))
 }
 
-// transactionFrom commits the work, or rolls it back if it failed.
-func (c *call) transactionFrom(begin func(context.Context) (pgx.Tx, error), work func()) {
-	var tx pgx.Tx
+func (c *call) transaction(work func()) { c.transactionAt(byDefault, work) }
+
+// transactionAt commits the work, or rolls it back if it failed. A level needs a session.
+func (c *call) transactionAt(level isolation, work func()) {
+	var tx transaction
 	c.step(func() (err error) {
-		tx, err = begin(c.ctx)
+		tx, err = c.db.begin(c.ctx, level)
 		return err
 	})
 	if c.err != nil {
 		return
 	}
 	outer := c.db
-	c.db = tx
+	c.db, c.statements = tx.database, new(0)
 	work()
-	c.db = outer
+	c.db, c.statements = outer, nil
 	if c.err == nil {
-		c.step(func() error { return refusal(tx.Commit(c.ctx)) })
-	} else if err := tx.Rollback(c.ctx); err != nil {
+		c.step(tx.commit)
+	} else if err := tx.rollback(); err != nil {
 		c.err = err
 	}
 }
 
 // session keeps the work on one connection.
 func (c *call) session(work func()) {
-	conn, err := c.pool.Acquire(c.ctx)
+	pool := c.db
+	conn, release, err := pool.pin(c.ctx)
 	if err != nil {
 		c.err = err
 		return
 	}
-	defer conn.Release()
 	c.db = conn
 	work()
-	c.db = c.pool
-}
-
-// refusal tells a serialization failure from an unplanned error.
-func refusal(err error) error {
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == serializationFailure {
-		return errRefused
-	}
-	return err
+	c.db, c.err = pool, cmp.Or(release(), c.err)
 }

@@ -1,14 +1,18 @@
 package lab
 
 import (
+	"database/sql/driver"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/contrib/instrumentation/go.mongodb.org/mongo-driver/v2/mongo/otelmongo"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/instrumentation"
 	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 )
 
@@ -51,12 +55,14 @@ func (f form) rowOf(w *workload) visibility {
 
 const (
 	pgxScope       = "github.com/exaring/otelpgx"
-	pgxStatement   = "db.query.text"
+	queryText      = "db.query.text"
 	pgxParameters  = "pgx.query.parameters"
 	pgxRowCount    = "pgx.rows_affected"
 	pgxPrepared    = "pgx.prepare_stmt.name"
 	redisScope     = "github.com/redis/go-redis/extra/redisotel"
 	redisStatement = "db.statement"
+	otelsqlScope   = "github.com/XSAM/otelsql"
+	mongoScope     = otelmongo.ScopeName
 )
 
 func without(attrs []attribute.KeyValue, keys ...attribute.Key) []attribute.KeyValue {
@@ -72,8 +78,16 @@ func textOf(span *tracetest.SpanStub, key attribute.Key) (text string, ok bool) 
 	return "", false
 }
 
+// jsonValue matches a member's value, unless that is an object, an array or the path of a field.
+var jsonValue = regexp.MustCompile(`":("[^"$][^"]*"|[-\d.]+|true|false)`)
+
 func hideParameters(span *tracetest.SpanStub) bool {
-	span.Attributes = without(span.Attributes, pgxParameters, pgxRowCount)
+	span.Attributes = slices.DeleteFunc(without(span.Attributes, pgxParameters, pgxRowCount), func(a attribute.KeyValue) bool {
+		return strings.HasPrefix(string(a.Key), parameterPrefix)
+	})
+	if text, ok := textOf(span, queryText); ok && span.InstrumentationScope.Name == mongoScope {
+		span.Attributes = append(without(span.Attributes, queryText), attribute.String(queryText, jsonValue.ReplaceAllString(text, `":"?"`)))
+	}
 	if text, ok := textOf(span, redisStatement); ok && span.InstrumentationScope.Name == redisScope {
 		commands := strings.Split(text, "\n")
 		for i, command := range commands {
@@ -90,7 +104,7 @@ const allArguments = -1
 // commands that the lab sends. Of the others, such as HGET and WATCH, it shows none.
 var shownArguments = map[string]int{
 	"set": 1, "hset": 2,
-	"get": allArguments, "incrby": allArguments, "eval": allArguments, "evalsha": allArguments, "client": allArguments,
+	"get": allArguments, "del": allArguments, "incrby": allArguments, "eval": allArguments, "evalsha": allArguments, "client": allArguments,
 }
 
 func hideArguments(command string) string {
@@ -102,19 +116,29 @@ func hideArguments(command string) string {
 	return command
 }
 
-// untraceTransactions leaves what psycopg2's instrumentation records: the
+// pythonScopes are the instrumentations that stand in for the lab's own.
+var pythonScopes = map[string]string{pgxScope: "opentelemetry.instrumentation.psycopg2", otelsqlScope: "opentelemetry.instrumentation.pymysql"}
+
+// untraceTransactions leaves what Python's instrumentations record: the
 // program's own statements, savepoints included. The spans of the pool and of
 // preparing go too, as the pool's would show where a transaction begins.
 func untraceTransactions(span *tracetest.SpanStub) bool {
-	if span.InstrumentationScope.Name != pgxScope {
+	scope, isSQL := pythonScopes[span.InstrumentationScope.Name]
+	if !isSQL {
 		return true
 	}
-	text, isStatement := textOf(span, pgxStatement)
+	text, isStatement := textOf(span, queryText)
 	_, prepares := textOf(span, pgxPrepared)
+	prepares = prepares || span.Name == "sql.conn.prepare" || slices.ContainsFunc(span.Events, skipped)
 	span.Attributes = without(span.Attributes, pgxRowCount)
-	span.InstrumentationScope = instrumentation.Scope{Name: "opentelemetry.instrumentation.psycopg2"}
+	span.InstrumentationScope = instrumentation.Scope{Name: scope}
 	text = strings.ToLower(text)
 	return isStatement && !prepares && !strings.HasPrefix(text, "begin") && text != "commit" && text != "rollback"
+}
+
+// skipped tells the error with which a driver asks database/sql to prepare a statement first.
+func skipped(e sdktrace.Event) bool {
+	return slices.Contains(e.Attributes, attribute.String("exception.message", driver.ErrSkip.Error()))
 }
 
 // coarsenStart is Node's clock: a start in whole milliseconds, and an exact duration.

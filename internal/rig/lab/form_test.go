@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"database/sql/driver"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/instrumentation"
 	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 )
 
@@ -22,9 +24,9 @@ func TestAllAtOnce(t *testing.T) {
 		})
 	}
 	for _, text := range []string{"begin isolation level repeatable read", "SELECT $1", "ROLLBACK TO SAVEPOINT draft", "rollback", "commit"} {
-		add(pgxScope, attribute.String(pgxStatement, text), attribute.StringSlice(pgxParameters, []string{"5"}), attribute.Int(pgxRowCount, 1))
+		add(pgxScope, attribute.String(queryText, text), attribute.StringSlice(pgxParameters, []string{"5"}), attribute.Int(pgxRowCount, 1))
 	}
-	add(pgxScope, attribute.String(pgxStatement, "SELECT $1"), attribute.String(pgxPrepared, "statement"))
+	add(pgxScope, attribute.String(queryText, "SELECT $1"), attribute.String(pgxPrepared, "statement"))
 	add(pgxScope)
 	for _, text := range []string{"get a:1", "hget a:1 points", "hset a:1 points 5", "set lock:1 me px 4 nx", "multi\nset a:1 5\nexec"} {
 		add(redisScope, attribute.String(redisStatement, text))
@@ -48,5 +50,25 @@ func TestAllAtOnce(t *testing.T) {
 	}
 	if fmt.Sprint(spans) != before {
 		t.Error("the recording itself was changed")
+	}
+}
+
+func TestOtherLibrariesAtOnce(t *testing.T) {
+	span := func(scope, name, text string, events ...sdktrace.Event) tracetest.SpanStub {
+		return tracetest.SpanStub{
+			Name: name, InstrumentationScope: instrumentation.Scope{Name: scope}, Events: events, Resource: resource.Empty(),
+			Attributes: []attribute.KeyValue{attribute.String(parameterPrefix+"0", "5"), attribute.String(queryText, text)},
+		}
+	}
+	skip := sdktrace.Event{Attributes: []attribute.KeyValue{attribute.String("exception.message", driver.ErrSkip.Error())}}
+	var got []string
+	for _, span := range forms[len(forms)-1].apply(tracetest.SpanStubs{
+		span(otelsqlScope, "sql.conn.query", "SELECT ?", skip), span(otelsqlScope, "sql.conn.prepare", "SELECT ?"), span(otelsqlScope, "sql.stmt.query", "SELECT ?"),
+		span(mongoScope, "find", `{"find":"a","filter":{"_id":5,"n":{"$gt":-1}},"singleBatch":true,"sum":"$n"}`),
+	}) {
+		got = append(got, span.Attributes[0].Value.AsString())
+	}
+	if want := []string{"SELECT ?", `{"find":"?","filter":{"_id":"?","n":{"$gt":"?"}},"singleBatch":"?","sum":"$n"}`}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

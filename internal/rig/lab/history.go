@@ -35,8 +35,39 @@ type request struct {
 	began, ended int64
 	reads        []read
 	changes      []change
-	// token is what it put in a lock.
+	// attempt is the number of its last one, from zero. No other can have committed.
+	attempt int
+	// token is what it put in a lock, or signed a command with.
 	token string
+	// look is the last that it took before inserting.
+	look *look
+	// missed is an entry that it was sent for, and did not find.
+	missed *entry
+	waits  []wait
+}
+
+// An entry is an inserted row: one of a group, which a predicate selects.
+type entry struct {
+	group row
+	mark  int64
+}
+
+// A look is a read of a group, which allowed a request to insert its entry.
+type look struct {
+	entry
+	// saw is the sum of the marks that it returned.
+	saw int64
+	// counted says that the group may have several entries.
+	counted bool
+}
+
+// A wait is an SQL statement of a transaction, between two ticks.
+type wait struct {
+	sent, returned int64
+	attempt        int
+	// holding says that it was not the first, so the transaction may have held a lock.
+	holding    bool
+	deadlocked bool
 }
 
 type read struct {
@@ -58,6 +89,14 @@ type change struct {
 type hold struct {
 	lock, token       string
 	granted, released int
+	// deleted says that the release was a plain DEL.
+	deleted bool
+}
+
+// A caching is a fill of a row's cache with a value, or an invalidation, which has none.
+type caching struct {
+	token string
+	value int64
 }
 
 // A history is the requests' notes and the stores' accounts.
@@ -65,8 +104,18 @@ type history struct {
 	requests []*request
 	// versions are the committed values of each cell after the initial one, in order.
 	versions map[cell][]int64
-	holds    []hold
+	// entries are the sums of the marks in each group at the end.
+	entries map[row]int64
+	holds   []hold
+	// cachings are those of each row, in order.
+	cachings map[row][]caching
 }
+
+func newHistory(requests []*request) *history {
+	return &history{requests: requests, versions: map[cell][]int64{}, entries: map[row]int64{}, cachings: map[row][]caching{}}
+}
+
+func (h *history) has(e entry) bool { return h.entries[e.group]&e.mark != 0 }
 
 // A commit is a change that took effect.
 type commit struct {
@@ -124,7 +173,7 @@ func (h *history) commits() (map[cell][]commit, error) {
 	for c, values := range h.versions {
 		for i, value := range values {
 			key := change{cell: c, value: value}
-			if value%valueSpacing != 0 {
+			if _, written := sent[key]; !written {
 				key = change{cell: c, amount: value - h.valueBefore(c, i)}
 			}
 			found, ok := sent[key]

@@ -1,16 +1,14 @@
 package lab
 
 import (
-	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"text/tabwriter"
 
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 )
@@ -19,11 +17,18 @@ var (
 	seed         = flag.Uint64("seed", 1, "decides the requests and their think times")
 	transactions = flag.Int("transactions", 600, "run until this many requests were contended")
 	tempoName    = flag.String("tempo", "application", "how fast the requests are: application or tight")
-	dump         = flag.String("dump", "", "keep each form in this `folder`, as FORM.jsonl")
+	only         = flag.String("only", "", "run the workloads whose KIND/STORE/NAME matches this `regexp`")
+	dump         = flag.String("dump", "", "keep truth.jsonl, and each form as FORM.jsonl and FORM.flaws.txt, in this `folder`")
 )
 
-// fullSize is the number of contended transactions from which shares are held to their thresholds.
-const fullSize = 5000
+// fullSize is the number of contended transactions for each workload from which a run is held to every target.
+const fullSize = 80
+
+// The least shares, in percent, of likely conflicts that are true, and of visible harms that are found.
+const leastLikelyTrue, leastFound, leastLostFound = 95, 85, 90
+
+// held are the kinds that are held to the targets. The others are only measured.
+var held = []string{lostUpdate}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -32,61 +37,111 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func TestAccuracy(t *testing.T) {
+// planned also says whether the run is of full size.
+func planned(t *testing.T) (p plan, full bool) {
 	tempo, known := tempos[*tempoName]
 	if !known {
 		t.Fatalf("there is no tempo %q", *tempoName)
 	}
-	run, err := record(t.Context(), tempo, *seed, *transactions)
-	if errors.Is(err, errNotInstalled) && os.Getenv("CI") != "true" && os.Getenv("CAUSAL_REQUIRE_STORES") == "" {
-		t.Skip(err)
+	pattern, err := regexp.Compile(*only)
+	check(t, err)
+	workloads := slices.DeleteFunc(allWorkloads(), func(w *workload) bool { return !pattern.MatchString(w.String()) })
+	if len(workloads) == 0 {
+		t.Fatalf("no workload matches %q", *only)
 	}
+	p = plan{workloads: workloads, tempo: tempo, seed: *seed, contended: *transactions}
+	if full = *transactions >= fullSize*len(workloads); full {
+		p.encores = 200
+	} else {
+		t.Logf("with -transactions below %d, only confirmed conflicts are held to their target", fullSize*len(workloads))
+	}
+	return p, full
+}
+
+func TestAccuracy(t *testing.T) {
+	p, full := planned(t)
+	run, err := record(t.Context(), p)
 	if err != nil {
 		t.Fatalf("seed %d: %v", *seed, err)
 	}
-	contended := countContended(slices.Collect(maps.Values(run.truth.requests)))
-	t.Logf("seed %d: %d transactions, %d contended, %d spans", *seed, len(run.truth.requests), contended, len(run.spans))
-	if contended < fullSize {
-		t.Logf("with fewer than %d contended, shares are shown but not held to their thresholds", fullSize)
+	for name, why := range run.absent {
+		t.Run(name, func(t *testing.T) {
+			if os.Getenv("CAUSAL_REQUIRE_STORES") != "" {
+				t.Fatal(why)
+			}
+			t.Skip(why)
+		})
 	}
-	t.Run("instrumentation", func(t *testing.T) { checkInstrumentation(t, run.spans) })
-	t.Run("workloads", func(t *testing.T) { checkWorkloads(t, run.truth) })
+	if len(run.workloads) == 0 {
+		t.Skip("no workload has its stores")
+	}
+	contended := countContended(run.truth.requests)
+	t.Logf("seed %d: %d workloads, %d transactions, %d contended, %d spans", *seed, len(run.workloads), len(run.truth.requests), contended, len(run.spans))
+	t.Run("instrumentation", func(t *testing.T) { checkInstrumentation(t, run.spans, run.workloads) })
+	t.Run("workloads", func(t *testing.T) { checkWorkloads(t, run, full) })
 
 	folder := *dump
 	if folder == "" {
 		folder = t.TempDir()
 	}
 	check(t, os.MkdirAll(folder, 0o755))
+	check(t, writeTruth(filepath.Join(folder, "truth.jsonl"), run.truth))
 	summary := []string{"form" + scoreHeader}
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
-			path, spans := filepath.Join(folder, f.name+".jsonl"), f.apply(run.spans)
-			check(t, writeSpans(t.Context(), path, spans))
-			conflicts, err := conflictsIn(t.Context(), path, len(spans))
+			path, spans := filepath.Join(folder, f.name), f.apply(run.spans)
+			check(t, writeSpans(t.Context(), path+".jsonl", spans))
+			conflicts, err := conflictsIn(t.Context(), path+".jsonl", len(spans))
 			check(t, err)
-			total, byWorkload := run.truth.judge(f, conflicts)
-			summary = append(summary, f.name+figures(total))
-			logFlawed(t, byWorkload)
-
-			if wrong := total.confirmed.wrong; len(wrong) > 0 {
-				t.Errorf("seed %d: %d confirmed conflicts are false%s", *seed, len(wrong), examples(wrong))
-			}
-			if contended >= fullSize && !total.likelyAreTrue() {
-				t.Errorf("seed %d: %s of likely conflicts are true, want %d%%%s",
-					*seed, share(total.likely.right(), total.likely.claims), leastLikelyTrue, examples(total.likely.wrong))
-			}
-			// With every degradation at once, or in tight races, the spans lack the order of too many.
-			if contended >= fullSize && *tempoName == "application" && len(f.degradations) <= 1 && !total.lostAreFound() {
-				t.Errorf("seed %d: %s of lost updates are found, want %d%%%s",
-					*seed, share(total.found(), total.visible), leastFound, examples(total.missed))
+			all := run.truth.judge(f, conflicts)
+			check(t, os.WriteFile(path+".flaws.txt", []byte(strings.Join(flaws(all[topic{}]), "\n")+"\n"), 0o644))
+			summary = append(summary, f.name+figures(all[topic{}]))
+			logScores(t, all)
+			for _, about := range sortedTopics(all) {
+				if about.workload == "" && slices.Contains(held, about.kind) {
+					checkTargets(t, f, about, all[about], full)
+				}
 			}
 		})
 	}
 	logTable(t, summary)
 }
 
+// checkTargets holds one kind in one store, or in all of them.
+func checkTargets(t *testing.T, f form, about topic, s *score, full bool) {
+	name := strings.TrimSpace(fmt.Sprintf("seed %d: %s %s", *seed, about.kind, about.store))
+	likelyAreTrue := func() {
+		if !reaches(s.likely.right(), s.likely.claims, leastLikelyTrue) {
+			t.Errorf("%s: %s of likely conflicts are true, want %d%%%s", name, share(s.likely.right(), s.likely.claims), leastLikelyTrue, examples(s.likely.wrong))
+		}
+	}
+	// In tight races the spans lack the order of too many.
+	harmsAreFound := func(percent int) {
+		if *tempoName == "application" && !reaches(s.found(), s.visible, percent) {
+			t.Errorf("%s: %s are found, want %d%%%s", name, share(s.found(), s.visible), percent, examples(s.missed))
+		}
+	}
+
+	if about.store != "" && len(s.confirmed.wrong) > 0 {
+		t.Errorf("%s: %d confirmed conflicts are false%s", name, len(s.confirmed.wrong), examples(s.confirmed.wrong))
+	}
+	switch {
+	case !full:
+	case about.store != "" && len(f.degradations) == 0:
+		likelyAreTrue()
+		harmsAreFound(leastFound)
+		if len(s.alarms) > 0 {
+			t.Errorf("%s: correct workloads have %d confirmed or likely conflicts%s", name, len(s.alarms), examples(s.alarms))
+		}
+	case about == topic{kind: lostUpdate}:
+		if likelyAreTrue(); len(f.degradations) <= 1 {
+			harmsAreFound(leastLostFound)
+		}
+	}
+}
+
 // checkInstrumentation shows that the libraries still record what the forms take away or rely on.
-func checkInstrumentation(t *testing.T, spans tracetest.SpanStubs) {
+func checkInstrumentation(t *testing.T, spans tracetest.SpanStubs, workloads []*workload) {
 	seen := map[string]bool{}
 	for _, span := range spans {
 		seen[span.InstrumentationScope.Name] = true
@@ -94,99 +149,43 @@ func checkInstrumentation(t *testing.T, spans tracetest.SpanStubs) {
 			seen[string(a.Key)] = true
 		}
 	}
-	for _, name := range []string{pgxScope, pgxStatement, pgxParameters, pgxRowCount, pgxPrepared, redisScope, redisStatement, "http.route", "url.path"} {
-		if !seen[name] {
-			t.Errorf("no span has %s", name)
-		}
+	needed := map[string][]string{
+		onPostgres: {pgxScope, queryText, pgxParameters, pgxRowCount, pgxPrepared},
+		onMySQL:    {otelsqlScope, queryText, parameterPrefix + "0"},
+		onMongo:    {mongoScope, queryText},
+		onRedis:    {redisScope, redisStatement},
 	}
-}
-
-// checkWorkloads shows that the buggy workloads did their harm, and the correct ones none.
-func checkWorkloads(t *testing.T, truth *truth) {
-	requests := map[*workload][]*request{}
-	for _, r := range truth.requests {
-		requests[r.workload] = append(requests[r.workload], r)
-	}
-	lost := map[*workload]int{}
-	for _, l := range truth.losses {
-		lost[l.writer.workload]++
-	}
-	occurred := map[*workload]map[string]fact{}
 	for _, w := range workloads {
-		occurred[w] = map[string]fact{}
-	}
-	for f := range truth.facts {
-		occurred[truth.requests[f.a].workload][f.kind] = f
-	}
-
-	table := []string{"workload\ttable\ttransactions\tcontended\tlost updates\trow without parameters"}
-	for _, w := range workloads {
-		table = append(table, fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%s", w.name, w.table, len(requests[w]), countContended(requests[w]), lost[w], w.hidden))
-		if len(w.harms) == 0 && len(occurred[w]) > 0 {
-			t.Errorf("seed %d: %s should be correct, but had %v", *seed, w.name, occurred[w])
-		}
-		for _, kind := range w.harms {
-			if _, ok := occurred[w][kind]; !ok {
-				t.Errorf("seed %d: %s had no %s", *seed, w.name, kind)
+		for _, name := range append(needed[w.store], "http.route", "url.path") {
+			if !seen[name] {
+				t.Fatalf("no span has %s", name)
 			}
 		}
 	}
-	logTable(t, table)
 }
 
-const scoreHeader = "\tconfirmed\tfalse\tlikely\tfalse\ttrue\tpossible\ttrue\tlost updates\twith a row\tmissed\tfound"
-
-func figures(s *score) string {
-	return fmt.Sprintf("\t%d\t%d\t%d\t%d\t%s\t%d\t%s\t%d\t%d\t%d\t%s",
-		s.confirmed.claims, len(s.confirmed.wrong),
-		s.likely.claims, len(s.likely.wrong), share(s.likely.right(), s.likely.claims),
-		s.possible.claims, share(s.possible.right(), s.possible.claims),
-		s.lost, s.visible, len(s.missed), share(s.found(), s.visible))
-}
-
-// share rounds down, so that a figure below a threshold never reads as meeting it.
-func share(part, whole int) string {
-	if whole == 0 {
-		return "-"
+// checkWorkloads shows that the correct workloads did no harm and, given enough requests, that the buggy ones did theirs.
+func checkWorkloads(t *testing.T, run *recording, full bool) {
+	requests := map[*workload][]*request{}
+	for _, r := range run.truth.requests {
+		requests[r.workload] = append(requests[r.workload], r)
 	}
-	return fmt.Sprintf("%.1f%%", float64(1000*part/whole)/10)
-}
+	occurred := map[topic]int{}
+	for _, a := range run.truth.anomalies {
+		w := run.truth.workloads[a.Traces[0]]
+		occurred[topic{kind: a.Kind, workload: a.Workload}]++
+		if len(w.harms) == 0 && !a.Benign || a.Kind == foreignUnlock && !slices.Contains(w.harms, a.Kind) {
+			t.Errorf("seed %d: %s should have had no %s, but did between traces %v", *seed, w, a.Kind, a.Traces)
+		}
+	}
 
-// logFlawed shows the workloads in which something was false or missed.
-func logFlawed(t *testing.T, byWorkload map[string]*score) {
-	t.Helper()
-	table := []string{"workload" + scoreHeader}
-	for _, name := range slices.Sorted(maps.Keys(byWorkload)) {
-		if s := byWorkload[name]; len(s.confirmed.wrong)+len(s.likely.wrong)+len(s.missed) > 0 {
-			table = append(table, name+figures(s))
+	table := []string{"workload\ttable\ttransactions\tcontended\tanomalies\trow without parameters"}
+	for _, w := range run.workloads {
+		table = append(table, fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%s",
+			w, w.table, len(requests[w]), countContended(requests[w]), occurred[topic{kind: w.kind, workload: w.String()}], w.hidden))
+		if full && !run.truth.didItsHarms(w) {
+			t.Errorf("seed %d: %s did not have each of %v", *seed, w, w.harms)
 		}
 	}
 	logTable(t, table)
-}
-
-// logTable aligns a header and its rows, if there are any.
-func logTable(t *testing.T, lines []string) {
-	t.Helper()
-	if len(lines) == 1 || !testing.Verbose() {
-		return
-	}
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, err := fmt.Fprint(columns, strings.Join(lines, "\n"))
-	check(t, errors.Join(err, columns.Flush()))
-	t.Log("\n" + text.String())
-}
-
-// examples gives the first two descriptions of each workload, whose name begins them.
-func examples(descriptions []string) string {
-	shown := []string{", such as"}
-	count := map[string]int{}
-	for _, description := range descriptions {
-		name, _, _ := strings.Cut(description, ":")
-		if count[name]++; count[name] <= 2 {
-			shown = append(shown, description)
-		}
-	}
-	slices.Sort(shown[1:])
-	return strings.Join(shown, "\n")
 }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ const (
 	maxClients  = 6
 	maxRequests = 8 // of a client
 	maxRows     = 4
+	// Each episode has ids of its own, in whichever store, and those of owners and siblings lie apart from all.
+	lowestID, idsOfEpisode, siblingSpacing = 1_000_000, maxRequests, 10_000_000
 )
 
 // A tempo is how fast the requests are.
@@ -42,6 +45,10 @@ type order struct {
 	Client int
 	Seed   uint64
 	Pace   time.Duration
+	// Mark is a bit that no other request of the episode has, so a sum of marks names its terms.
+	Mark int64
+	// Entry is the id of the row that a job or an inner call is to look for.
+	Entry int64
 }
 
 // A visit is one request of a client.
@@ -63,6 +70,16 @@ type episode struct {
 func codeOf(id int) string { return fmt.Sprint("SAVE", id) }
 func ownerOf(id int) int   { return id / 2 }
 
+func siblingOf(id, sibling int) int { return id + sibling*siblingSpacing }
+
+// A picker chooses among an episode's rows, for a client's turn.
+type picker func(random *rand.Rand, turn, rows int) int
+
+func anyRow(random *rand.Rand, _, rows int) int { return random.IntN(rows) }
+
+// nextRow is for rows that can race only until their first change: every client goes through them in one order.
+func nextRow(_ *rand.Rand, turn, rows int) int { return turn % rows }
+
 // delay is none for a quarter of the draws, and otherwise exponential.
 func delay(random *rand.Rand, pace time.Duration) time.Duration {
 	if random.IntN(4) == 0 {
@@ -72,55 +89,58 @@ func delay(random *rand.Rand, pace time.Duration) time.Duration {
 }
 
 func planEpisode(random *rand.Rand, w *workload, firstID int, paces []time.Duration) episode {
-	e := episode{workload: w, clients: make([][]visit, 2+random.IntN(maxClients-1))}
-	if w.clients > 0 {
-		e.clients = e.clients[:w.clients]
-	}
-	for i := range 1 + random.IntN(maxRows) {
+	e := episode{workload: w, clients: make([][]visit, cmp.Or(w.clients, 2+random.IntN(maxClients-1)))}
+	for i := range cmp.Or(w.rows, 1+random.IntN(maxRows)) {
 		e.ids = append(e.ids, firstID+i)
 	}
 	thinking, pausing := paces[random.IntN(len(paces))], paces[random.IntN(len(paces))]
 	for client := range e.clients {
-		for range 1 + random.IntN(maxRequests) {
-			id := e.ids[random.IntN(len(e.ids))]
+		for turn := range 1 + random.IntN(maxRequests) {
+			id := e.ids[w.pick(random, turn, len(e.ids))]
 			values := strings.NewReplacer("{id}", strconv.Itoa(id), "{code}", codeOf(id), "{owner_id}", strconv.Itoa(ownerOf(id)))
 			e.clients[client] = append(e.clients[client], visit{
 				pause:   delay(random, pausing),
 				replica: random.IntN(replicaCount),
-				path:    values.Replace(w.routes[client%len(w.routes)].path),
-				order:   order{ID: id, Client: client, Seed: random.Uint64(), Pace: thinking},
+				path:    values.Replace(w.pathOf(w.routes[client%len(w.routes)])),
+				order:   order{ID: id, Client: client, Seed: random.Uint64(), Pace: thinking, Mark: 1 << (client*maxRequests + turn)},
 			})
 		}
 	}
 	return e
 }
 
-// drive plays rounds of one episode for each workload, until enough requests were contended.
-func drive(ctx context.Context, app *application, running map[string]store, t tempo, seed uint64, contended int) error {
-	random := rand.New(rand.NewPCG(seed, 0))
-	transport := &http.Transport{MaxIdleConnsPerHost: t.episodesAtOnce * maxClients}
-	defer transport.CloseIdleConnections()
-	client := &http.Client{Transport: transport, Timeout: time.Minute}
+// A crowd is the clients of an application.
+type crowd struct {
+	app     *application
+	running map[string]store
+	tempo   tempo
+	random  *rand.Rand
+	client  *http.Client
+	nextID  int
+}
 
-	for firstID := 100; countContended(app.served()) < contended; firstID += maxRows {
-		round := make(chan episode, len(workloads))
-		for _, i := range random.Perm(len(workloads)) {
-			round <- planEpisode(random, workloads[i], firstID, t.paces)
-		}
-		close(round)
-		err := inParallel(t.episodesAtOnce, func(int) error {
-			for e := range round {
-				if err := e.play(ctx, client, app, running[e.workload.store]); err != nil {
-					return fmt.Errorf("%s: %w", e.workload.name, err)
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+func newCrowd(app *application, running map[string]store, t tempo, seed uint64) *crowd {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: t.episodesAtOnce * maxClients}, Timeout: time.Minute}
+	return &crowd{app, running, t, rand.New(rand.NewPCG(seed, 0)), client, lowestID}
+}
+
+// round plays one episode of each workload, and waits for their jobs.
+func (c *crowd) round(ctx context.Context, workloads []*workload) error {
+	episodes := make(chan episode, len(workloads))
+	for _, i := range c.random.Perm(len(workloads)) {
+		episodes <- planEpisode(c.random, workloads[i], c.nextID, c.tempo.paces)
+		c.nextID += idsOfEpisode
 	}
-	return nil
+	close(episodes)
+	defer c.app.jobs.Wait()
+	return inParallel(c.tempo.episodesAtOnce, func(int) error {
+		for e := range episodes {
+			if err := e.play(ctx, c.client, c.app, c.running[e.workload.store]); err != nil {
+				return fmt.Errorf("%s: %w", e.workload, err)
+			}
+		}
+		return nil
+	})
 }
 
 func (e episode) play(ctx context.Context, client *http.Client, app *application, s store) error {
@@ -138,6 +158,7 @@ func (e episode) play(ctx context.Context, client *http.Client, app *application
 	})
 }
 
+// post fails on an unplanned error, and on a path that has no route, whose 404 has a body.
 func post(ctx context.Context, client *http.Client, url string, o order) error {
 	body, err := json.Marshal(o)
 	if err != nil {
@@ -152,7 +173,7 @@ func post(ctx context.Context, client *http.Client, url string, o order) error {
 		return err
 	}
 	said, err := io.ReadAll(reply.Body)
-	if reply.StatusCode == statusUnplanned || reply.StatusCode == http.StatusNotFound {
+	if reply.StatusCode == statusUnplanned || reply.StatusCode == http.StatusNotFound && len(said) > 0 {
 		err = fmt.Errorf("%s: %s", url, said)
 	}
 	return errors.Join(err, reply.Body.Close())

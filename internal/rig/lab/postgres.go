@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,18 +9,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/exaring/otelpgx"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/otel/trace"
 )
 
 // An update holds its row until the commit, so the audit's numbers are in commit
 // order for each row. An update that is rolled back takes its entry with it.
-const sharedSchema = `
-CREATE TABLE owners (id int PRIMARY KEY);
-CREATE TABLE audit (number bigserial, relation text, tenant_id int, id int, field text, value bigint);
+const postgresAudit = `
 CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 	INSERT INTO audit (relation, tenant_id, id, field, value)
 	SELECT TG_TABLE_NAME, NEW.tenant_id, NEW.id, field, value
@@ -28,19 +30,16 @@ CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 	RETURN NULL;
 END $$`
 
-const tableSchema = `
-CREATE TABLE %[1]s (
-	id int, tenant_id int, code text, balance bigint, points bigint, version int DEFAULT 0,
-	PRIMARY KEY (id, tenant_id), UNIQUE (code, tenant_id));
-CREATE TRIGGER audit AFTER UPDATE ON %[1]s FOR EACH ROW EXECUTE FUNCTION audit()`
+const postgresTrigger = `CREATE TRIGGER audit AFTER UPDATE ON {table} FOR EACH ROW EXECUTE FUNCTION audit()`
 
 type postgres struct {
 	*server
-	url      string
-	untraced *pgxpool.Pool
+	sqlStore
+	url   string
+	admin *pgxpool.Pool
 }
 
-func startPostgres(ctx context.Context) (store, error) {
+func startPostgres(ctx context.Context, workloads []*workload) (store, error) {
 	initdb, err := exec.LookPath("initdb")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) > 0 {
 		initdb, err = debian[len(debian)-1], nil
@@ -48,11 +47,11 @@ func startPostgres(ctx context.Context) (store, error) {
 	if err != nil {
 		return nil, errNotInstalled
 	}
-	s, err := newServer()
+	s, err := newServer(product{ready: "ready to accept connections", quit: syscall.SIGINT, refusesRoot: true})
 	if err != nil {
 		return nil, err
 	}
-	p := &postgres{server: s}
+	p := &postgres{server: s, sqlStore: sqlStore{workloads: workloads}}
 	if err := p.open(ctx, filepath.Dir(initdb)); err != nil {
 		return nil, errors.Join(err, p.stop())
 	}
@@ -64,28 +63,24 @@ func (p *postgres) open(ctx context.Context, bin string) error {
 	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(password), 0o644); err != nil {
 		return err
 	}
-	initdb, err := p.command(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=lab", "--auth=password", "--pwfile=password", "--no-sync")
+	err := p.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=lab", "--auth=password", "--pwfile=password", "--no-sync")
 	if err != nil {
 		return err
 	}
-	if said, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, said)
-	}
-	if err := p.start(filepath.Join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", p.port, "-k", "", "-c", "fsync=off"); err != nil {
+	err = p.start(filepath.Join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", p.port, "-k", "",
+		"-c", "fsync=off", "-c", "deadlock_timeout=10ms", "-c", fmt.Sprint("max_connections=", maxConnections))
+	if err != nil {
 		return err
 	}
 	p.url = fmt.Sprintf("postgres://lab:%s@%s/postgres?sslmode=disable", password, p.address())
-	if p.untraced, err = pgxpool.New(ctx, p.url); err != nil {
+	if p.admin, err = pgxpool.New(ctx, p.url); err != nil {
 		return err
 	}
-	schema := sharedSchema
-	for _, w := range workloads {
-		if w.store == "postgresql" {
-			schema += ";" + fmt.Sprintf(tableSchema, w.table)
-		}
+	p.untraced = pgxDatabase{p.admin}
+	if _, err := p.admin.Exec(ctx, postgresAudit); err != nil {
+		return err
 	}
-	_, err = p.untraced.Exec(ctx, schema)
-	return err
+	return p.create(ctx, postgresTrigger)
 }
 
 func (p *postgres) connect(ctx context.Context, r *replica, provider trace.TracerProvider) error {
@@ -93,43 +88,64 @@ func (p *postgres) connect(ctx context.Context, r *replica, provider trace.Trace
 	if err != nil {
 		return err
 	}
-	config.MaxConns = mostAtOnce * maxClients
+	config.MaxConns = poolSize
 	config.ConnConfig.Tracer = otelpgx.NewTracer(otelpgx.WithTracerProvider(provider), otelpgx.WithIncludeQueryParameters())
-	if r.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
-		return err
-	}
-	r.closers = append(r.closers, r.pool.Close)
-	return nil
-}
-
-func (p *postgres) insert(ctx context.Context, w *workload, ids []int) error {
-	var batch pgx.Batch
-	for _, id := range ids {
-		batch.Queue("INSERT INTO owners VALUES ($1) ON CONFLICT DO NOTHING", ownerOf(id))
-		for tenant := range max(w.tenants, 1) {
-			batch.Queue("INSERT INTO "+w.table+" VALUES ($1, $2, $3, $4, $4)", id, tenant, codeOf(id), initial)
-		}
-	}
-	return p.untraced.SendBatch(ctx, &batch).Close()
-}
-
-func (p *postgres) testify(ctx context.Context, h *history) error {
-	rows, err := p.untraced.Query(ctx, "SELECT relation, tenant_id, id, field, value FROM audit ORDER BY number")
+	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return err
 	}
-	var c cell
-	var value int64
-	_, err = pgx.ForEachRow(rows, []any{&c.table, &c.tenant, &c.id, &c.column, &value}, func() error {
-		h.versions[c] = append(h.versions[c], value)
-		return nil
-	})
-	return err
+	r.pools[onPostgres], r.closers = pgxDatabase{pool}, append(r.closers, pool.Close)
+	return nil
 }
 
 func (p *postgres) stop() error {
-	if p.untraced != nil {
-		p.untraced.Close()
+	if p.admin != nil {
+		p.admin.Close()
 	}
 	return p.server.stop()
+}
+
+// A pgxDatabase is pgx's pool, connection or transaction.
+type pgxDatabase struct {
+	handle interface {
+		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	}
+}
+
+func (d pgxDatabase) exec(ctx context.Context, text string, args ...any) (int64, error) {
+	tag, err := d.handle.Exec(ctx, text, args...)
+	return tag.RowsAffected(), plannedByPostgres(err)
+}
+
+func (d pgxDatabase) query(ctx context.Context, text string, args, into []any, each func()) error {
+	rows, err := d.handle.Query(ctx, text, args...)
+	if err == nil {
+		_, err = pgx.ForEachRow(rows, into, func() error { each(); return nil })
+	}
+	return plannedByPostgres(err)
+}
+
+func (d pgxDatabase) pin(ctx context.Context) (database, func() error, error) {
+	conn, err := d.handle.(*pgxpool.Pool).Acquire(ctx)
+	return pgxDatabase{conn}, func() error { conn.Release(); return nil }, err
+}
+
+func (d pgxDatabase) begin(ctx context.Context, level isolation) (transaction, error) {
+	tx, err := d.handle.(interface {
+		BeginTx(context.Context, pgx.TxOptions) (pgx.Tx, error)
+	}).BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.TxIsoLevel(strings.ToLower(string(level)))})
+	if err != nil {
+		return transaction{}, err
+	}
+	commit := func() error { return plannedByPostgres(tx.Commit(ctx)) }
+	return transaction{pgxDatabase{tx}, commit, func() error { return tx.Rollback(ctx) }}, nil
+}
+
+// plannedByPostgres tells the errors that workloads intend from the others.
+func plannedByPostgres(err error) error {
+	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return cmp.Or(map[string]error{"40001": errRefused, "40P01": errDeadlocked, "23505": errDeclined}[said.Code], err)
+	}
+	return err
 }

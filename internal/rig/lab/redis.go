@@ -7,32 +7,31 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os/exec"
-	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/redis/go-redis/extra/redisotel/v9"
 	"github.com/redis/go-redis/v9"
 	"go.opentelemetry.io/otel/trace"
 )
 
-// endOfRun is echoed to mark the end of the monitor's log.
-const endOfRun = "end-of-run"
+// soFar is echoed to mark a place in the monitor's log.
+const soFar = "so-far"
 
 type redisStore struct {
 	*server
 	untraced *redis.Client
 	monitor  net.Conn
-	// log receives the lines of MONITOR, or is closed if they were cut short.
+	// log receives all lines of MONITOR up to each mark, or is closed if they were cut short.
 	log chan []string
 }
 
-func startRedis(context.Context) (store, error) {
-	program, err := exec.LookPath("redis-server")
+func startRedis(context.Context, []*workload) (store, error) {
+	program, err := findProgram("redis-server", "CAUSAL_REDIS_SERVER")
 	if err != nil {
-		return nil, errNotInstalled
+		return nil, err
 	}
-	s, err := newServer()
+	s, err := newServer(product{ready: "ready to accept connections", quit: syscall.SIGKILL})
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +61,8 @@ func (s *redisStore) open(program string) (err error) {
 		defer close(s.log)
 		var log []string
 		for lines.Scan() {
-			if strings.Contains(lines.Text(), endOfRun) {
+			if strings.Contains(lines.Text(), soFar) {
 				s.log <- log
-				return
 			}
 			log = append(log, lines.Text())
 		}
@@ -74,13 +72,36 @@ func (s *redisStore) open(program string) (err error) {
 
 // client never repeats a command, which could apply one change twice.
 func (s *redisStore) client() *redis.Client {
-	return redis.NewClient(&redis.Options{Addr: s.address(), MaxRetries: -1, PoolSize: mostAtOnce * maxClients})
+	return redis.NewClient(&redis.Options{Addr: s.address(), MaxRetries: -1, PoolSize: poolSize})
 }
 
 func (s *redisStore) connect(_ context.Context, r *replica, provider trace.TracerProvider) error {
 	r.redis = s.client()
 	r.closers = append(r.closers, func() { _ = r.redis.Close() })
-	return redisotel.InstrumentTracing(r.redis, redisotel.WithTracerProvider(provider))
+	err := redisotel.InstrumentTracing(r.redis, redisotel.WithTracerProvider(provider))
+	r.redis.AddHook(signer{})
+	return err
+}
+
+// A signer adds the request's token to a DEL, as a key that does not exist, so
+// that MONITOR shows who sent it. It stands below the instrumentation, which sees the plain DEL.
+type signer struct{}
+
+type tokenKey struct{}
+
+func (signer) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (signer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (signer) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		if cmd.Name() == "del" {
+			cmd = redis.NewIntCmd(ctx, "del", cmd.Args()[1], ctx.Value(tokenKey{}))
+		}
+		return next(ctx, cmd)
+	}
 }
 
 func (s *redisStore) insert(ctx context.Context, w *workload, ids []int) error {
@@ -94,7 +115,7 @@ func (s *redisStore) insert(ctx context.Context, w *workload, ids []int) error {
 }
 
 func (s *redisStore) testify(ctx context.Context, h *history) error {
-	if err := s.untraced.Echo(ctx, endOfRun).Err(); err != nil {
+	if err := s.untraced.Echo(ctx, soFar).Err(); err != nil {
 		return err
 	}
 	log, whole := <-s.log
@@ -113,43 +134,4 @@ func (s *redisStore) stop() error {
 		err = errors.Join(err, s.untraced.Close())
 	}
 	return errors.Join(err, s.server.stop())
-}
-
-// replay turns MONITOR's lines into versions and holds. It shows commands in the
-// order of their execution, and none of a transaction that was aborted.
-func replay(log []string, h *history) error {
-	holds := map[string]*hold{} // by token
-	for at, line := range log {
-		_, command, _ := strings.Cut(line, `] "`)
-		args := strings.Split(strings.TrimSuffix(command, `"`), `" "`)
-		name, last := args[0], args[len(args)-1]
-		switch {
-		case name == "set" && last == "nx":
-			// A request asks until it is granted the lock, so its last attempt stands.
-			holds[args[2]] = &hold{lock: args[1], token: args[2], granted: at, released: len(log)}
-		case (name == "eval" || name == "evalsha") && holds[last] != nil:
-			holds[last].released = at
-		case name == "set" || name == "hset" || name == "incrby":
-			table, number, _ := strings.Cut(args[1], ":")
-			id, idErr := strconv.Atoi(number)
-			value, valueErr := strconv.ParseInt(last, 10, 64)
-			if err := errors.Join(idErr, valueErr); err != nil {
-				return fmt.Errorf("%s: %w", line, err)
-			}
-			c := cell{row: row{table: table, id: id}}
-			if name == "hset" {
-				c.column = args[2]
-			}
-			if name == "incrby" {
-				value += h.valueBefore(c, len(h.versions[c]))
-			}
-			if value != initial {
-				h.versions[c] = append(h.versions[c], value)
-			}
-		}
-	}
-	for _, held := range holds {
-		h.holds = append(h.holds, *held)
-	}
-	return nil
 }

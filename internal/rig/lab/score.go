@@ -1,68 +1,13 @@
 package lab
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"math"
-	"os"
 	"slices"
 
-	"go.opentelemetry.io/otel/sdk/trace/tracetest"
-
 	"github.com/causal/causal/analysis"
-	"github.com/causal/causal/event"
-	"github.com/causal/causal/ingest"
-	causal "github.com/causal/causal/sdk/go"
 )
-
-// The least shares, in percent, of likely conflicts that are true, and of visible lost updates that are found.
-const (
-	leastLikelyTrue = 95
-	leastFound      = 90
-)
-
-// writeSpans makes a file of OTLP JSON lines, replacing any that is there.
-func writeSpans(ctx context.Context, path string, spans tracetest.SpanStubs) error {
-	if err := os.WriteFile(path, nil, 0o644); err != nil {
-		return err
-	}
-	exporter, err := causal.NewFileExporter(path)
-	if err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(spans, 512) {
-		err = errors.Join(err, exporter.ExportSpans(ctx, batch.Snapshots()))
-	}
-	return errors.Join(err, exporter.Shutdown(ctx))
-}
-
-// conflictsIn lists what the causal command lists for a file of so many spans, without flags.
-func conflictsIn(ctx context.Context, path string, spans int) (iter.Seq[analysis.Conflict], error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	var batches []*event.Batch
-	_, err = ingest.Read(ctx, path, file, ingest.Options{}, func(batch *event.Batch) error {
-		batches = append(batches, batch)
-		return nil
-	})
-	if err = errors.Join(err, file.Close()); err != nil {
-		return nil, err
-	}
-	set := event.Merge(batches...)
-	if len(set.Spans) != spans {
-		return nil, fmt.Errorf("%s: read %d spans of %d", path, len(set.Spans), spans)
-	}
-	run, err := analysis.New(set, analysis.DefaultOptions())
-	if err != nil {
-		return nil, err
-	}
-	_, conflicts, err := run.Conflicts(analysis.Filter{})
-	return conflicts, err
-}
 
 // A tally is the claims of one certainty.
 type tally struct {
@@ -71,64 +16,80 @@ type tally struct {
 	wrong []string
 }
 
-// A score holds the conflicts in one form against the truth.
+// A score holds conflicts against the truth.
 type score struct {
 	confirmed, likely, possible tally
-	// lost counts the true lost updates, and visible those whose row is recorded or inferable.
-	lost, visible int
+	// happened counts the harms that workloads intend, and visible those whose row is recorded or inferable.
+	happened, visible int
 	// missed describes the visible ones that are neither confirmed nor likely.
 	missed []string
+	// alarms describes the confirmed and likely conflicts in correct workloads, true or not.
+	alarms []string
 }
 
-// judge scores a form as a whole, and by the name of each workload.
-func (t *truth) judge(f form, conflicts iter.Seq[analysis.Conflict]) (total *score, byWorkload map[string]*score) {
-	total, byWorkload = &score{}, map[string]*score{}
-	scoresOf := func(name string) []*score {
-		if byWorkload[name] == nil {
-			byWorkload[name] = &score{}
-		}
-		return []*score{total, byWorkload[name]}
-	}
+// A topic is what a score is about. An empty part stands for all.
+type topic struct{ kind, store, workload string }
 
-	type party struct{ trace, table string }
-	found := map[party]bool{}
+// scores has those of a whole form, of each kind, of each kind in each store, and of each kind in each workload.
+type scores map[topic]*score
+
+func (all scores) of(kind string, w *workload) (each []*score) {
+	for _, t := range []topic{{}, {kind: kind}, {kind: kind, store: w.store}, {kind, w.store, w.String()}} {
+		if all[t] == nil {
+			all[t] = &score{}
+		}
+		each = append(each, all[t])
+	}
+	return each
+}
+
+// A party is a trace in an anomaly of some kind.
+type party struct{ kind, trace string }
+
+// judge scores the conflicts of one form. A harm is found when its subject takes part in a true confirmed or likely conflict of its kind.
+func (t *truth) judge(f form, conflicts iter.Seq[analysis.Conflict]) scores {
+	all, found := scores{{}: &score{}}, map[party]bool{}
 	for c := range conflicts {
-		table, traces := tableOf(c.Resource), partiesOf(c)
-		name := "no workload"
-		if len(traces) > 0 && t.requests[traces[0]] != nil {
-			name = t.requests[traces[0]].workload.name
+		if c.Benign != "" || c.Certainty == analysis.Latent {
+			continue // it claims no incident
 		}
-		for _, s := range scoresOf(name) {
-			claims := map[string]*tally{"confirmed": &s.confirmed, "likely": &s.likely, "possible": &s.possible}[c.Certainty]
-			if claims == nil {
-				continue // a latent conflict claims no incident
+		traces, w := partiesOf(c), &workload{store: "no store"}
+		if len(traces) > 0 && t.workloads[traces[0]] != nil {
+			w = t.workloads[traces[0]]
+		}
+		borne, sure := t.bears(c.Kind, tablesOf(c), traces), c.Certainty != analysis.Possible
+		description := fmt.Sprintf("%s: %s %s on %s between traces %v", w, c.Certainty, c.Kind, c.Resource, traces)
+		for _, s := range all.of(c.Kind, w) {
+			claims := map[string]*tally{analysis.Confirmed: &s.confirmed, analysis.Likely: &s.likely, analysis.Possible: &s.possible}[c.Certainty]
+			if claims.claims++; !borne {
+				claims.wrong = append(claims.wrong, description)
 			}
-			claims.claims++
-			if !t.bears(c.Kind, table, traces) {
-				claims.wrong = append(claims.wrong, fmt.Sprintf("%s: %s on %s between traces %v", name, c.Kind, c.Resource, traces))
+			if sure && len(traces) > 0 && len(w.harms) == 0 {
+				s.alarms = append(s.alarms, description)
 			}
 		}
-		if c.Kind == lostUpdate && (c.Certainty == "confirmed" || c.Certainty == "likely") {
-			for _, trace := range traces {
-				found[party{trace, table}] = true
-			}
+		for _, trace := range traces {
+			found[party{c.Kind, trace}] = found[party{c.Kind, trace}] || sure && borne
 		}
 	}
 
-	for _, l := range t.losses {
-		w := l.writer.workload
-		for _, s := range scoresOf(w.name) {
-			s.lost++
-			if f.rowOf(w) == unknown {
+	counted := map[party]bool{}
+	for _, a := range t.anomalies {
+		subject, w := party{a.Kind, a.Traces[0]}, t.workloads[a.Traces[0]]
+		if counted[subject] || a.Benign || a.Kind == foreignUnlock || !slices.Contains(w.harms, a.Kind) {
+			continue
+		}
+		counted[subject] = true
+		for _, s := range all.of(a.Kind, w) {
+			if s.happened++; f.rowOf(w) == unknown {
 				continue
 			}
-			s.visible++
-			if !found[party{l.writer.trace, l.table}] {
-				s.missed = append(s.missed, fmt.Sprintf("%s: trace %s overwrote %v on %s", w.name, l.writer.trace, l.rivals, keyOf(l.writer.row)))
+			if s.visible++; !found[subject] {
+				s.missed = append(s.missed, fmt.Sprintf("%s: missed %s on %s between traces %v", w, a.Kind, a.Tables[0], a.Traces))
 			}
 		}
 	}
-	return total, byWorkload
+	return all
 }
 
 func partiesOf(c analysis.Conflict) (traces []string) {
@@ -140,19 +101,32 @@ func partiesOf(c analysis.Conflict) (traces []string) {
 	return traces
 }
 
+func tablesOf(c analysis.Conflict) []string {
+	tables := []string{tableOf(c.Resource)}
+	for _, resource := range c.Resources {
+		tables = append(tables, tableOf(resource))
+	}
+	return tables
+}
+
 func (t tally) right() int { return t.claims - len(t.wrong) }
 
 func (s *score) found() int { return s.visible - len(s.missed) }
 
-func (s *score) likelyAreTrue() bool {
-	return reaches(s.likely.right(), s.likely.claims, leastLikelyTrue)
-}
+// chance is how rarely a share that is on its target may fail it. A run holds some sixty shares to theirs.
+const chance = 1e-5
 
-func (s *score) lostAreFound() bool { return reaches(s.found(), s.visible, leastFound) }
-
-// reaches reports whether a sample's share is within three standard errors of a
-// percentage, or above it. A seed does not fix how requests interleave, so a share varies from run to run.
+// reaches reports whether a sample may come from a share of at least a percentage.
+// A seed does not fix how requests interleave, so a share varies from run to run.
+// Some samples are small, so this sums the binomial distribution's tail.
 func reaches(part, whole, percent int) bool {
-	p, n := float64(percent)/100, float64(whole)
-	return float64(part) >= n*p-3*math.Sqrt(n*p*(1-p))
+	logFactorial := func(n int) float64 {
+		value, _ := math.Lgamma(float64(n + 1))
+		return value
+	}
+	p, tail := float64(percent)/100, 0.0
+	for k := range part + 1 {
+		tail += math.Exp(logFactorial(whole) - logFactorial(k) - logFactorial(whole-k) + float64(k)*math.Log(p) + float64(whole-k)*math.Log(1-p))
+	}
+	return tail >= chance
 }

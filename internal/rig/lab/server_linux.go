@@ -10,10 +10,10 @@ import (
 )
 
 // confine makes a program end with this process, even after a test's timeout.
-// PostgreSQL refuses to run as root, so root hands the program and its folder to nobody.
-func confine(cmd *exec.Cmd) error {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
-	if os.Geteuid() != 0 {
+// Root hands a program that refuses it, and its folder, to nobody.
+func confine(cmd *exec.Cmd, p product) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: p.quit}
+	if os.Geteuid() != 0 || !p.refusesRoot {
 		return nil
 	}
 	nobody, err := user.Lookup("nobody")

@@ -5,4 +5,4 @@ package lab
 import "os/exec"
 
 // confine leaves the program to run as the present user.
-func confine(*exec.Cmd) error { return nil }
+func confine(*exec.Cmd, product) error { return nil }

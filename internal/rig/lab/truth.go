@@ -1,12 +1,11 @@
 package lab
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
 
-// The kinds of conflict whose truth the lab knows. A claim of any other is false.
+// The kinds of anomaly whose truth the lab knows. A claim of any other is false.
 const (
 	// One's change was committed after the version that the other computed from, and before its write.
 	lostUpdate = "lost-update"
@@ -14,117 +13,79 @@ const (
 	checkThenAct = "check-then-act"
 	// Both changed a cell while both were under way, at least one plainly, and the later had not seen the earlier.
 	writeWrite = "write-write"
-	// One's change came between two reads of a cell in one attempt of the other.
+	// Both found no entry in a group, and both their entries are there at the end.
+	duplicateInsert = "duplicate-insert"
+	// Each read a group, or a cell that it left alone, without the next one's change, and all committed.
+	writeSkew = "write-skew"
+	// In one attempt, one read a cell with the other's change, and that cell or another without.
 	readSkew = "read-skew"
+	// The store ended one's statement for it. The other was then waiting too, having begun on the same rows.
+	deadlock = "deadlock"
+	// One cached a value without the other's change, after the other's invalidation.
+	staleCache = "stale-cache"
+	// A job or a call did not find the entry that it was sent for, which is there at the end.
+	readBeforeCommit = "read-before-commit"
 	// One was granted a lock that the other had not released.
 	lockOverlap = "lock-overlap"
+	// One deleted a lock while the other was the last to be granted it. The analysis reports it as a lock-overlap.
+	foreignUnlock = "foreign-unlock"
 )
 
-// A fact is a true conflict between two traces, of which a is the lesser.
-type fact struct {
-	kind, table string
-	a, b        string
-}
-
-func newFact(kind, table, a, b string) fact { return fact{kind, table, min(a, b), max(a, b)} }
-
-// A loss is a true lost update: one write, and the requests whose changes it overwrote unseen.
-type loss struct {
-	writer *request
-	table  string
-	rivals []string
+// An anomaly is something that really happened among a set of requests.
+type anomaly struct {
+	Kind string `json:"kind"`
+	// Tables are the tables, or families of keys, of which a claim must name one.
+	Tables []string `json:"tables"`
+	// Traces begin with the subject: the request that completed it, or suffered it.
+	// One subject's anomalies of a kind count as one that is to be found.
+	Traces   []string `json:"traces"`
+	Workload string   `json:"workload"`
+	// Benign says that it did no harm, so it need not be found, and a correct workload may have it.
+	Benign bool `json:"benign,omitempty"`
 }
 
 // truth is what really happened in a run.
 type truth struct {
-	requests map[string]*request // by trace
-	facts    map[fact]bool
-	losses   []loss
+	requests  []*request
+	workloads map[string]*workload // by trace
+	anomalies []*anomaly
+	byTrace   map[string][]*anomaly
 }
 
 func (h *history) truth() (*truth, error) {
-	commits, err := h.commits()
+	e, err := h.evidence()
 	if err != nil {
 		return nil, err
 	}
-	t := &truth{requests: map[string]*request{}, facts: map[fact]bool{}}
-	for _, ofCell := range commits {
-		t.addRaces(ofCell)
-	}
+	t := &truth{requests: h.requests, workloads: map[string]*workload{}, byTrace: map[string][]*anomaly{}}
 	for _, r := range h.requests {
-		t.requests[r.trace] = r
-		if err := t.addReadSkew(h, commits, r); err != nil {
-			return nil, err
-		}
+		t.workloads[r.trace] = r.workload
 	}
-	t.addLockOverlaps(h)
-	slices.SortFunc(t.losses, func(a, b loss) int { return cmp.Compare(a.writer.began, b.writer.began) })
+	for _, find := range []func(*evidence, *truth){
+		findRaces, findReadSkews, findSkewsByKeys, findBlindInserts, findEarlyReads, findDeadlocks, findStaleFills, findLockOverlaps,
+	} {
+		find(e, t)
+	}
+	slices.SortStableFunc(t.anomalies, func(a, b *anomaly) int { return slices.Compare(a.Traces, b.Traces) })
 	return t, nil
 }
 
-func (t *truth) add(kind, table string, a, b *request) {
-	t.facts[newFact(kind, table, a.trace, b.trace)] = true
+// add notes an anomaly, whose subject comes first.
+func (t *truth) add(kind, table string, parties ...*request) *anomaly {
+	a := &anomaly{Kind: kind, Tables: []string{table}, Workload: parties[0].workload.String()}
+	for _, r := range parties {
+		a.Traces = append(a.Traces, r.trace)
+		t.byTrace[r.trace] = append(t.byTrace[r.trace], a)
+	}
+	t.anomalies = append(t.anomalies, a)
+	return a
 }
 
-// addRaces holds each commit of a cell against the earlier ones that it had not seen.
-func (t *truth) addRaces(commits []commit) {
-	for i, later := range commits {
-		lost := loss{writer: later.by, table: later.cell.table}
-		for _, earlier := range commits[later.seen:i] {
-			if earlier.by == later.by {
-				continue
-			}
-			if later.plain() && later.basis != 0 {
-				t.add(lostUpdate, lost.table, earlier.by, later.by)
-				lost.rivals = append(lost.rivals, earlier.by.trace)
-			}
-			if later.basis != 0 && earlier.basis != 0 {
-				t.add(checkThenAct, lost.table, earlier.by, later.by)
-			}
-			if (later.plain() || earlier.plain()) && later.by.overlaps(earlier.by) {
-				t.add(writeWrite, lost.table, earlier.by, later.by)
-			}
-		}
-		if len(lost.rivals) > 0 {
-			t.losses = append(t.losses, lost)
-		}
-	}
-}
-
-func (t *truth) addReadSkew(h *history, commits map[cell][]commit, r *request) error {
-	seenBefore := map[read]int{}
-	for _, read := range r.reads {
-		seen, err := h.seen(read.cell, read.value)
-		if err != nil {
-			return err
-		}
-		read.value = 0 // what is left names the cell and the attempt
-		if before, again := seenBefore[read]; again && before < seen {
-			for _, between := range commits[read.cell][before:seen] {
-				if between.by != r {
-					t.add(readSkew, read.cell.table, between.by, r)
-				}
-			}
-		}
-		seenBefore[read] = seen
-	}
-	return nil
-}
-
-func (t *truth) addLockOverlaps(h *history) {
-	holders := map[string]*request{}
-	for _, r := range h.requests {
-		holders[r.token] = r
-	}
-	byLock := map[string][]hold{}
-	for _, held := range h.holds {
-		for _, other := range byLock[held.lock] {
-			if held.granted < other.released && other.granted < held.released {
-				t.add(lockOverlap, tableOf(held.lock), holders[held.token], holders[other.token])
-			}
-		}
-		byLock[held.lock] = append(byLock[held.lock], held)
-	}
+func (t *truth) didItsHarms(w *workload) bool {
+	name := w.String()
+	return !slices.ContainsFunc(w.harms, func(kind string) bool {
+		return !slices.ContainsFunc(t.anomalies, func(a *anomaly) bool { return a.Kind == kind && a.Workload == name && !a.Benign })
+	})
 }
 
 // tableOf gives the table or family of keys in a resource's name, without any schema.
@@ -133,12 +94,25 @@ func tableOf(resource string) string {
 	return table[strings.LastIndexByte(table, '.')+1:]
 }
 
-// bears says whether a claim is true: each of its parties had such a conflict with another of them.
-func (t *truth) bears(kind, table string, traces []string) bool {
-	for _, a := range traces {
-		if !slices.ContainsFunc(traces, func(b string) bool { return t.facts[newFact(kind, table, a, b)] }) {
-			return false
+// bears says whether a claim is true: such an anomaly happened among at least
+// two of its traces or, if it has only one, within that.
+func (t *truth) bears(kind string, tables, traces []string) bool {
+	for _, trace := range traces {
+		for _, a := range t.byTrace[trace] {
+			among := inCommon(a.Traces, traces) >= 2 || len(a.Traces) == 1 && len(traces) == 1
+			if a.Kind == kind && among && inCommon(a.Tables, tables) > 0 {
+				return true
+			}
 		}
 	}
-	return len(traces) > 0
+	return false
+}
+
+func inCommon(a, b []string) (count int) {
+	for _, each := range a {
+		if slices.Contains(b, each) {
+			count++
+		}
+	}
+	return count
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -21,6 +22,44 @@ func adds(amount, basis int64) change  { return change{cell: balance, amount: am
 
 func reading(trace string, reads ...read) *request { return &request{trace: trace, reads: reads} }
 
+func sibling(id int) cell { return cell{row{table: "wallets", id: id}, "balance"} }
+
+// relying reads a value of one row, and writes the first version of another.
+func relying(trace string, ended int64, on int, value int64, own int) *request {
+	return &request{trace: trace, ended: ended, reads: []read{{sibling(on), value, 0}}, changes: []change{{cell: sibling(own), value: v1}}}
+}
+
+// afterwards is a history in which each row up to the last has one new version.
+func afterwards(last int, requests ...*request) *history {
+	h := newHistory(requests)
+	for id := 1; id <= last; id++ {
+		h.versions[sibling(id)] = []int64{v1}
+	}
+	return h
+}
+
+func inserting(trace string, mark, saw int64, counted bool) *request {
+	return &request{trace: trace, look: &look{entry{balance.row, mark}, saw, counted}}
+}
+
+func withEntries(marks int64, requests ...*request) *history {
+	return &history{requests: requests, entries: map[row]int64{balance.row: marks}}
+}
+
+// cached is a history in which A added 7, and B filled the cache.
+func cached(cachings ...caching) *history {
+	h := historyOf([]int64{8}, changing("A", adds(7, 0)), reading("B"))
+	h.requests[0].token, h.requests[1].token, h.cachings = "a", "b", map[row][]caching{balance.row: cachings}
+	return h
+}
+
+func truthOf(h *history, w *workload) (*truth, error) {
+	for _, r := range h.requests {
+		r.workload = w
+	}
+	return h.truth()
+}
+
 func historyOf(versions []int64, requests ...*request) *history {
 	return &history{requests: requests, versions: map[cell][]int64{balance: versions}}
 }
@@ -28,64 +67,82 @@ func historyOf(versions []int64, requests ...*request) *history {
 func TestTruth(t *testing.T) {
 	points := cell{balance.row, "points"}
 	holders := []*request{{trace: "A", token: "a"}, {trace: "B", token: "b"}}
+	transferring := func() *request {
+		return changing("A", change{cell: sibling(1), value: v1}, change{cell: sibling(2), value: v1})
+	}
+	victim := func(attempts int) *request {
+		return &request{trace: "A", attempt: attempts - 1, waits: []wait{{sent: 3, returned: 6, holding: true, deadlocked: true}}}
+	}
+	waiting := func(trace string, w wait) *request { return &request{trace: trace, waits: []wait{w}} }
 	for name, c := range map[string]struct {
-		history       *history
-		facts, losses []string
+		history *history
+		want    string
 	}{
-		"in turn": {history: historyOf([]int64{v1, v2}, changing("A", writes(v1, initial)), changing("B", writes(v2, v1)))},
+		"in turn": {historyOf([]int64{v1, v2}, changing("A", writes(v1, initial)), changing("B", writes(v2, v1))), ""},
 		"both from one version, and the store orders them": {
 			historyOf([]int64{v2, v1}, changing("A", writes(v1, initial)), changing("B", writes(v2, initial))),
-			[]string{"check-then-act A B", "lost-update A B", "write-write A B"}, []string{"A [B]"},
+			"check-then-act AB, lost-update AB, write-write AB",
 		},
-		"the rival rolled back": {history: historyOf([]int64{v2}, changing("A", writes(v1, initial)), changing("B", writes(v2, initial)))},
+		"the rival rolled back": {historyOf([]int64{v2}, changing("A", writes(v1, initial)), changing("B", writes(v2, initial))), ""},
 		"a refused attempt and its retry": {
-			history: historyOf([]int64{v1, v3}, changing("A", writes(v1, initial)), changing("B", writes(v2, initial), writes(v3, v1))),
+			historyOf([]int64{v1, v3}, changing("A", writes(v1, initial)), changing("B", writes(v2, initial), writes(v3, v1))), "",
 		},
 		"only the changes after the basis are lost": {
 			historyOf([]int64{8, 13, 19, v1}, changing("A", adds(7, 0)), changing("B", adds(5, 0)), changing("C", adds(6, 0)), changing("D", writes(v1, 8))),
-			[]string{"lost-update B D", "lost-update C D", "write-write B D", "write-write C D"}, []string{"D [B C]"},
+			"lost-update DB, lost-update DC, write-write DB, write-write DC",
 		},
-		"an increment loses nothing": {
-			history: historyOf([]int64{v1, v1 + 5}, changing("A", writes(v1, initial)), changing("B", adds(5, 0))),
-			facts:   []string{"write-write A B"},
-		},
-		"increments after a check": {
-			history: historyOf([]int64{8, 13}, changing("A", adds(7, initial)), changing("B", adds(5, initial))),
-			facts:   []string{"check-then-act A B"},
-		},
+		"an increment loses nothing": {historyOf([]int64{v1, v1 + 5}, changing("A", writes(v1, initial)), changing("B", adds(5, 0))), "write-write BA"},
+		"decrements after a check":   {historyOf([]int64{0, -5}, changing("A", adds(-1, initial)), changing("B", adds(-5, initial))), "check-then-act BA"},
 		"blind writes, one request after the other": {
-			history: historyOf([]int64{v1, v2}, changing("A", writes(v1, 0)), &request{trace: "B", began: 10, ended: 11, changes: []change{writes(v2, 0)}}),
+			historyOf([]int64{v1, v2}, changing("A", writes(v1, 0)), &request{trace: "B", began: 10, ended: 11, changes: []change{writes(v2, 0)}}), "",
 		},
-		"different columns": {history: &history{
+		"different columns": {&history{
 			requests: []*request{changing("A", writes(v1, initial)), changing("B", change{cell: points, value: v2, basis: initial})},
 			versions: map[cell][]int64{balance: {v1}, points: {v2}},
-		}},
-		"a change between two reads": {
-			history: historyOf([]int64{8}, changing("A", adds(7, 0)), reading("B", read{balance, initial, 0}, read{balance, 8, 0})),
-			facts:   []string{"read-skew A B"},
-		},
-		"a change between two attempts": {
-			history: historyOf([]int64{8}, changing("A", adds(7, 0)), reading("B", read{balance, initial, 0}, read{balance, 8, 1})),
-		},
-		"holds that overlap": {
-			history: &history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3}, {"lock:1", "b", 2, 4}}},
-			facts:   []string{"lock-overlap A B"},
-		},
-		"holds in turn":      {history: &history{requests: holders, holds: []hold{{"lock:1", "a", 1, 2}, {"lock:1", "b", 3, 4}}}},
-		"holds of two locks": {history: &history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3}, {"lock:2", "b", 2, 4}}}},
+		}, ""},
+
+		"a change between two reads":    {historyOf([]int64{8}, changing("A", adds(7, 0)), reading("B", read{balance, initial, 0}, read{balance, 8, 0})), "read-skew BA"},
+		"a change between two attempts": {historyOf([]int64{8}, changing("A", adds(7, 0)), reading("B", read{balance, initial, 0}, read{balance, 8, 1})), ""},
+		"half of a transfer":            {afterwards(2, transferring(), reading("B", read{sibling(1), initial, 0}, read{sibling(2), v1, 0})), "read-skew BA"},
+		"all of a transfer":             {afterwards(2, transferring(), reading("B", read{sibling(1), v1, 0}, read{sibling(2), v1, 0})), ""},
+		"none of a transfer":            {afterwards(2, transferring(), reading("B", read{sibling(1), initial, 0}, read{sibling(2), initial, 0})), ""},
+
+		"two doctors":               {afterwards(2, relying("A", 1, 2, initial, 1), relying("B", 2, 1, initial, 2)), "write-skew BA"},
+		"one doctor saw the other":  {afterwards(2, relying("A", 1, 2, initial, 1), relying("B", 2, 1, v1, 2)), ""},
+		"one doctor did not commit": {afterwards(1, relying("A", 1, 2, initial, 1), relying("B", 2, 1, initial, 2)), ""},
+		"a ring":                    {afterwards(3, relying("A", 3, 2, initial, 1), relying("B", 2, 3, initial, 2), relying("C", 1, 1, initial, 3)), "write-skew ABC"},
+		"an open ring":              {afterwards(3, relying("A", 3, 2, initial, 1), relying("B", 2, 3, initial, 2), relying("C", 1, 1, v1, 3)), ""},
+
+		"two entries of one code": {withEntries(3, inserting("A", 1, 0, false), inserting("B", 2, 0, false)), "duplicate-insert BA, write-skew BA"},
+		"one insert was refused":  {withEntries(1, inserting("A", 1, 0, false), inserting("B", 2, 0, false)), ""},
+		"counts":                  {withEntries(7, inserting("A", 1, 0, true), inserting("B", 2, 0, true), inserting("C", 4, 2, true)), "write-skew BA, write-skew CA"},
+		"an early job":            {withEntries(1, &request{trace: "A", missed: &entry{balance.row, 1}}), "read-before-commit A"},
+		"a job for no entry":      {withEntries(2, &request{trace: "A", missed: &entry{balance.row, 1}}), ""},
+
+		"an old value after the invalidation":  {cached(caching{"a", 0}, caching{"b", initial}), "stale-cache BA"},
+		"an old value before the invalidation": {cached(caching{"b", initial}, caching{"a", 0}), ""},
+		"the new value":                        {cached(caching{"a", 0}, caching{"b", 8}), ""},
+
+		"a deadlock": {&history{requests: []*request{
+			victim(1), waiting("B", wait{sent: 2, returned: 7, holding: true}),
+			waiting("C", wait{sent: 2, returned: 7}), waiting("D", wait{sent: 7, returned: 8, holding: true}),
+		}}, "deadlock A, deadlock AB"},
+		"a victim that tried again": {&history{requests: []*request{victim(2)}}, "deadlock A benign"},
+
+		"holds that overlap": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, false}, {"lock:1", "b", 2, 4, false}}}, "lock-overlap BA"},
+		"a DEL of another's": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, true}, {"lock:1", "b", 2, 4, true}}}, "foreign-unlock AB, lock-overlap BA"},
+		"holds in turn":      {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 2, true}, {"lock:1", "b", 3, 4, true}}}, ""},
+		"holds of two locks": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, true}, {"lock:2", "b", 2, 4, true}}}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			truth, err := c.history.truth()
+			truth, err := truthOf(c.history, &workload{column: "balance"})
 			check(t, err)
-			var facts, losses []string
-			for f := range truth.facts {
-				facts = append(facts, f.kind+" "+f.a+" "+f.b)
+			var got []string
+			for _, a := range truth.anomalies {
+				got = append(got, fmt.Sprint(a.Kind, " ", strings.Join(a.Traces, ""), map[bool]string{true: " benign"}[a.Benign]))
 			}
-			for _, l := range truth.losses {
-				losses = append(losses, fmt.Sprint(l.writer.trace, " ", l.rivals))
-			}
-			if slices.Sort(facts); !slices.Equal(facts, c.facts) || !slices.Equal(losses, c.losses) {
-				t.Errorf("got %q and losses %q, want %q and %q", facts, losses, c.facts, c.losses)
+			if slices.Sort(got); strings.Join(got, ", ") != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}
@@ -98,7 +155,7 @@ func TestNotesAndStoreMustAgree(t *testing.T) {
 		"a read of no committed value":  historyOf(nil, reading("A", read{balance, v1, 0})),
 		"a basis that is a later value": historyOf([]int64{v1, v2}, changing("A", writes(v1, v2)), changing("B", writes(v2, initial))),
 	} {
-		if _, err := h.truth(); err == nil {
+		if _, err := truthOf(h, &workload{}); err == nil {
 			t.Errorf("%s is no error", name)
 		}
 	}
@@ -128,14 +185,21 @@ func TestReplay(t *testing.T) {
 		`"get" "views:1"`,
 		`"evalsha" "96da70f7" "1" "lock:carts:2" "a"`,
 		`"incrby" "views:1" "5"`,
+		`"set" "lock:carts:3" "b" "px" "4" "nx"`,
+		`"del" "lock:carts:3" "b"`,
+		`"del" "cache:prices:4" "c"`,
+		`"set" "cache:prices:4" "8@d" "ex" "3600"`,
 	} {
 		log = append(log, "+1798697754.931000 [0 127.0.0.1:60866] "+command)
 	}
-	got := &history{versions: map[cell][]int64{}}
-	check(t, replay(log, got))
+	got := newHistory(nil)
+	check(t, replay(append(log, `+1798697754.931000 [0 lua] "del" "lock:carts:2"`), got))
+	slices.SortFunc(got.holds, func(a, b hold) int { return a.granted - b.granted })
 	want := &history{
 		versions: map[cell][]int64{{row{table: "views", id: 1}, ""}: {8, 13}, {row{table: "scores", id: 3}, "points"}: {v1}},
-		holds:    []hold{{"lock:carts:2", "a", 3, 6}},
+		holds:    []hold{{"lock:carts:2", "a", 3, 6, false}, {"lock:carts:3", "b", 8, 9, true}},
+		entries:  map[row]int64{},
+		cachings: map[row][]caching{{table: "prices", id: 4}: {{"c", 0}, {"d", 8}}},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
