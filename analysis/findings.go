@@ -72,7 +72,17 @@ func (r *Run) requestOf(a *history.Operation) int64 {
 func (r *Run) findings(groups []ranked) []Finding {
 	populations := map[string]*population{}
 	for _, g := range groups {
-		populations[g.pattern] = &population{requests: map[int64]struct{}{}}
+		if populations[g.pattern] == nil {
+			populations[g.pattern] = &population{requests: map[int64]struct{}{}}
+		}
+		// A party's own step may lie under another pattern, as an insert with no key does.
+		for _, c := range g.conflicts {
+			for _, side := range c.Parties {
+				if side.Main.Resource.Pattern != g.pattern {
+					populations[g.pattern].requests[r.requestOf(side.Main)] = struct{}{}
+				}
+			}
+		}
 	}
 	for _, resource := range r.history().Resources {
 		if p := populations[resource.Pattern]; p != nil {
