@@ -87,7 +87,7 @@ func (r *Run) findings(groups []ranked) []Finding {
 	for _, resource := range r.history().Resources {
 		if p := populations[resource.Pattern]; p != nil {
 			p.keys++
-			for _, a := range resource.All() {
+			for _, a := range append(resource.All(), resource.Bids...) {
 				p.requests[r.requestOf(a)] = struct{}{}
 			}
 		}

@@ -47,22 +47,6 @@ func TestAnUnguardedPatternKeepsItsDoubts(t *testing.T) {
 	wantMentions(t, gapsOf(t, r, "t:*"), "not understood")
 }
 
-func TestEachDeadlockedCallCountsOnce(t *testing.T) {
-	r := played(t,
-		"name=first: 5 SELECT n FROM t WHERE id = 1 | 10-30 _ -- lib=knex, error=deadlock detected | 11-29 SELECT n FROM t WHERE id = 2 FOR UPDATE -- error=deadlock detected",
-		": 40 UPDATE u SET n = 1 WHERE id = 1 -- error=Deadlock found when trying to get lock | 50 COMMIT -- error.type=40P01",
-		": 10 SELECT n FROM deadlocks WHERE id = 1 -- error=relation deadlocks does not exist | 20 SELECT n FROM v WHERE id = 1")
-	if d := gapsOf(t, r).Deadlocks; d == nil || d.Count != 3 || d.Request != "first" || !strings.HasSuffix(d.Statement, "FOR UPDATE") || d.Example.TraceID == "" {
-		t.Errorf("got %+v", d)
-	}
-	if d := gapsOf(t, r, "t:*").Deadlocks; d == nil || d.Count != 1 {
-		t.Errorf("on t: %+v", d)
-	}
-	if d := gapsOf(t, r, "v:*").Deadlocks; d != nil {
-		t.Errorf("on v: %+v", d)
-	}
-}
-
 func TestReachAtTheFindingsOwnCertainty(t *testing.T) {
 	findings, _ := played(t,
 		": 10 SELECT n FROM t WHERE id = 1 | 30 UPDATE t SET n = 1 WHERE id = 1",

@@ -91,8 +91,10 @@ func (r *Run) findResource(name string) (*history.Resource, error) {
 
 func (r *Run) inOrder(resource *history.Resource) []*history.Operation {
 	accesses := resource.All()
-	if len(accesses) == 0 { // a row that was only locked
+	if len(accesses) == 0 && len(resource.Holds) > 0 { // a row that was only locked
 		accesses = append(accesses, resource.Holds[0].Acquire)
+	} else if len(accesses) == 0 {
+		accesses = append(accesses, resource.Bids[0])
 	}
 	places := make(map[*history.Operation]int64, len(accesses))
 	byLamport := slices.ContainsFunc(accesses, func(a *history.Operation) bool {

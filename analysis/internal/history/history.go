@@ -13,9 +13,11 @@ import (
 type History struct {
 	Resources []*Resource
 	Holds     []*Hold
+	// Bids has a list for each request that asked a database for a lock.
+	Bids [][]*Bid
 	// Columns holds the names that statements give the columns of any table.
 	Columns map[string]bool
-	// Undone are the changes that were refused or rolled back, and so are in no resource.
+	// Undone are the changes that were refused or rolled back, and so are among no resource's Operations.
 	Undone   []*Operation
 	Warnings graph.Warnings
 }
@@ -40,6 +42,8 @@ type Resource struct {
 	// Holds are those of it as a lock.
 	Holds []*Hold
 	Waits []*Wait
+	// Bids are those for its lock that are not among its Operations, such as refused and undone ones.
+	Bids []*Operation
 	// Applied are the commands applied to it as a state machine, in each process's order.
 	Applied []*Operation
 }

@@ -92,9 +92,23 @@ func (b *Builder) eachOperation(visit func(*Operation)) {
 	for _, wait := range b.waits {
 		visit(wait.Ask)
 	}
+	for _, bids := range b.Bids {
+		for _, bid := range bids {
+			if bid.Resource == nil {
+				visit(bid.Operation)
+			}
+		}
+	}
 }
 
 func (b *Builder) fillResources() {
+	for _, bids := range b.Bids {
+		for _, bid := range bids {
+			if !bid.Stands() || !bid.Op.OnData() {
+				bid.Resource.Bids = append(bid.Resource.Bids, bid.Operation)
+			}
+		}
+	}
 	for _, o := range b.operations {
 		if o.Op == Apply {
 			o.Resource.Applied = append(o.Resource.Applied, o)

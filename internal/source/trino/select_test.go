@@ -42,7 +42,7 @@ func playTables(s *stage) {
 	s.request("web1", later).sql(later+5, "UPDATE bills SET paid_at = now() WHERE id = 7")
 	s.request("web1", 2*later).sql(2*later+5, "SELECT id FROM bills WHERE paid_at IS NULL")
 
-	s.next("evidence: deadlock over locks alone")
+	s.next("deadlock over locks alone")
 	for i, rows := range [][2]string{{"1", "2"}, {"2", "1"}} {
 		a := s.request("web1", 0)
 		a.sql(1, "BEGIN")

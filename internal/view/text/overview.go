@@ -118,7 +118,7 @@ func Tally(o analysis.Report) string {
 		parts = append(parts, words.Number(benign)+" benign")
 	}
 	text := "No race was found."
-	if o.Coverage.Unchecked+len(o.Gaps.Doubts) > 0 || o.Gaps.Deadlocks != nil {
+	if o.Coverage.Unchecked+len(o.Gaps.Doubts) > 0 {
 		text = "No race was found in what could be checked."
 	}
 	if len(parts) > 0 {

@@ -20,7 +20,23 @@ var (
 	}
 	// gaveUpInStore are limits that the store itself enforced, so the statement did not run on.
 	gaveUpInStore = []string{"due to statement timeout", "due to lock timeout", "lock wait timeout", "lock request time out"}
+	// deadlockErrors are how PostgreSQL, MySQL, SQL Server, Oracle, their drivers and ORMs tell a victim.
+	deadlockErrors = []string{
+		"deadlock detected", "deadlockdetected", "40p01", "deadlock found", "lock_deadlock", "deadlock victim", "was deadlocked", "ora-00060",
+		"::deadlocked", "deadlockloser", "deadlockexception",
+	}
+	// deadlockCodes are by system, since one's number for a deadlock is another's for a timeout.
+	deadlockCodes = map[string]string{"mysql": "1213", "mssql": "1205"}
 )
+
+// Deadlocked reports whether the store refused a call to end a deadlock.
+func (c *Call) Deadlocked() bool {
+	if c.Outcome != history.Refused {
+		return false
+	}
+	code := deadlockCodes[c.Store.System]
+	return Mentions(c.Error, deadlockErrors...) || code != "" && c.Record.Attrs.Text("db.response.status_code", "error.type") == code
+}
 
 // Outcome is how the operation that begins at an event ended.
 func (r *Reader) Outcome(id graph.ID) history.Outcome {
@@ -44,7 +60,7 @@ func outcomeOf(s *graph.Span, errorType string) (history.Outcome, string) {
 	switch {
 	case Mentions(text, foundNothing...):
 		return history.Done, text
-	case Mentions(text, gaveUpInStore...):
+	case Mentions(text, gaveUpInStore...), Mentions(text, deadlockErrors...):
 	case s.Outcome() == graph.GaveUp, Mentions(text, lostConnection...):
 		return history.Unknown, text
 	}

@@ -15,6 +15,8 @@ type system struct {
 	countsChanged bool
 	// locksGaps says that FOR UPDATE locks something even if no row matches.
 	locksGaps bool
+	// readsLock says that its levels without a snapshot stop lost updates by keeping shared locks.
+	readsLock bool
 }
 
 var (
@@ -32,11 +34,11 @@ var systems = map[string]system{
 		levels: map[string]history.Isolation{"repeatable read": snapshot, "snapshot": snapshot, "serializable": serializable},
 	},
 	"mysql": {
-		usual: "repeatable read", levelBeforeBegin: true, countsChanged: true, locksGaps: true,
+		usual: "repeatable read", levelBeforeBegin: true, countsChanged: true, locksGaps: true, readsLock: true,
 		levels: map[string]history.Isolation{"repeatable read": {Snapshot: true}, "serializable": serializable},
 	},
 	"mssql": {
-		usual: "read committed", levelBeforeBegin: true,
+		usual: "read committed", levelBeforeBegin: true, readsLock: true,
 		levels: map[string]history.Isolation{"repeatable read": {NoLostUpdate: true}, "snapshot": snapshot, "serializable": serializable},
 	},
 	"sqlite": {usual: "serializable", levels: map[string]history.Isolation{"serializable": serializable}},

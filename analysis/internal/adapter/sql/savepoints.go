@@ -10,8 +10,8 @@ import (
 )
 
 type savepoint struct {
-	name              string
-	operations, holds int
+	name                    string
+	operations, holds, bids int
 }
 
 func (s *session) savepoint(c *call.Call, statement *sqltext.Statement) {
@@ -23,7 +23,7 @@ func (s *session) savepoint(c *call.Call, statement *sqltext.Statement) {
 		return
 	}
 	if statement.Kind == sqltext.Savepoint {
-		tx.savepoints = append(tx.savepoints, savepoint{statement.Name, len(tx.Operations), len(tx.holds)})
+		tx.savepoints = append(tx.savepoints, savepoint{statement.Name, len(tx.Operations), len(tx.holds), len(tx.bids)})
 		return
 	}
 	for i, point := range slices.Backward(tx.savepoints) {
@@ -33,7 +33,9 @@ func (s *session) savepoint(c *call.Call, statement *sqltext.Statement) {
 		if tx.savepoints = tx.savepoints[:i]; statement.Kind == sqltext.RollbackTo {
 			s.rollBackTo(c, tx.Operations[point.operations:])
 			free(tx.holds[point.holds:], c.Start)
-			tx.savepoints, tx.holds = append(tx.savepoints, savepoint{point.name, len(tx.Operations), point.holds}), tx.holds[:point.holds]
+			tx.savepoints, tx.holds = append(tx.savepoints, savepoint{point.name, len(tx.Operations), point.holds, point.bids}), tx.holds[:point.holds]
+			s.letGo(tx.bids[point.bids:]...)
+			tx.bids = tx.bids[:point.bids]
 		}
 		return
 	}

@@ -25,6 +25,11 @@ type session struct {
 	named, tried []*history.Hold
 	// tangled are its transactions that were open together, with no span to tell their statements apart.
 	tangled []*transaction
+	// bids are all its requests for locks, and namedBids those for the named ones that it still holds.
+	bids      []*history.Bid
+	namedBids map[*history.Hold]*history.Bid
+	// victim is its last call that was refused for a deadlock.
+	victim *call.Call
 }
 
 // transaction is one that has not ended yet.
@@ -33,7 +38,10 @@ type transaction struct {
 	// first is its begin or, without one, its first statement.
 	first      *call.Call
 	holds      []*history.Hold
+	bids       []*history.Bid
 	savepoints []savepoint
+	// marked is how many of its operations are marked as a deadlock's victims.
+	marked int
 	// doomed says that its last statement failed in a way that rolls it back.
 	doomed bool
 }
@@ -59,6 +67,9 @@ func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
 	case sqltext.Begin:
 		s.begin(c, statement.Isolation)
 	case sqltext.Commit, sqltext.Rollback:
+		if statement.Kind == sqltext.Commit {
+			s.noteVictim(c, s.find(c))
+		}
 		s.end(c, statement.Kind)
 		return
 	case sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
@@ -73,9 +84,15 @@ func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
 			s.database = name
 		}
 	}
-	if tx := s.find(c); tx != nil {
+	s.noteOutcome(c)
+}
+
+// noteOutcome applies a call's failure, or its success, to its transaction.
+func (s *session) noteOutcome(c *call.Call) {
+	tx := s.find(c)
+	if s.noteVictim(c, tx); tx != nil {
 		// A statement that succeeds shows that an earlier failure doomed nothing.
-		victim := c.Outcome == history.Refused && strings.Contains(c.Error, "deadlock")
+		victim := c.Deadlocked()
 		tx.doomed = victim || c.Outcome == history.Refused && systemOf(c).errorAborts
 		// Where errors abort nothing, not even a savepoint outlives a deadlock.
 		if victim && tx.Traced && !systemOf(c).errorAborts {
@@ -189,6 +206,7 @@ func (s *session) end(c *call.Call, kind sqltext.Kind) {
 			}
 		}
 	}
+	s.letGo(tx.bids...)
 	s.End(tx.Transaction, c.Start, c.End, outcome)
 	for _, hold := range tx.holds {
 		hold.To, hold.Until = max(c.Start, tx.Commit), max(c.Start, tx.Commit)
@@ -203,6 +221,7 @@ func (s *session) remove(tx *transaction) {
 // abandon gives up on seeing a transaction's end. Where none is traced, its locks
 // are presumed to hold until its last change.
 func (s *session) abandon(tx *transaction) {
+	s.letGo(tx.bids...)
 	s.Abandon(tx.Transaction, tx.doomed)
 	if !tx.Traced {
 		last := graph.ID(graph.None)
@@ -227,4 +246,8 @@ func (s *session) close() {
 		hold.Presumed = hold.Presumed || hold.Release == nil
 	}
 	doubtTangled(s.tangled)
+	for _, bid := range s.namedBids {
+		s.letGo(bid)
+	}
+	s.AddBids(s.bids)
 }

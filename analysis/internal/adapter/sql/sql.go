@@ -112,8 +112,14 @@ func (a *adapter) Read(calls []*call.Call) {
 		}
 	}
 	s := &session{adapter: a}
-	for c := range a.InTurn(a.flushesFirst(slices.DeleteFunc(calls, func(c *call.Call) bool { return !Runs(c) })), s.rank) {
+	// Some drivers learn of a deadlock only as they read the rows.
+	calls = slices.DeleteFunc(calls, func(c *call.Call) bool { return !Runs(c) && !c.Deadlocked() })
+	for c := range a.InTurn(a.flushesFirst(calls), s.rank) {
 		statements := a.statements(c)
+		if c.Deadlocked() && (len(statements) == 0 || !Runs(c)) {
+			s.noteOutcome(c)
+			continue
+		}
 		for i := range statements {
 			s.run(c, &statements[i], len(statements) == 1)
 		}

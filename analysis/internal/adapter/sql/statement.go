@@ -39,8 +39,10 @@ func (s *session) data(c *call.Call, statement *sqltext.Statement, alone bool) {
 		if alone && i == 0 {
 			run.Count = rowCount(c, access.Verb)
 		}
-		for _, o := range s.Add(run) {
+		operations := s.Add(run)
+		for _, o := range operations {
 			s.settle(o, run, tx)
+			s.bidForRows(o, run, tx, len(operations))
 		}
 	}
 }
@@ -73,7 +75,7 @@ func (s *session) settle(o *history.Operation, run *table.Run, tx *transaction) 
 	if o.Op.Changes() || run.Lock != table.NoLock {
 		o.Flags |= history.LocksRow
 	}
-	if call.Mentions(run.Error, unserializable...) && !strings.Contains(run.Error, "deadlock") {
+	if call.Mentions(run.Error, unserializable...) && !run.Deadlocked() {
 		o.Flags |= history.Unserialized
 	}
 	if run.Count == 0 && o.Op.Changes() {
@@ -100,12 +102,12 @@ func (s *session) settle(o *history.Operation, run *table.Run, tx *transaction) 
 
 // advise takes or releases a named lock. One whose name is hidden is presumed to be the same lock.
 func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, parameters sqltext.Parameters) {
-	if c.Outcome != history.Done {
+	if c.Outcome != history.Done && (lock.Release || !c.Deadlocked()) {
 		return
 	}
 	if lock.Release && len(lock.Name) == 0 {
 		for _, hold := range s.named {
-			s.Release(s.Operation(c, history.Release, hold.Acquire.Key))
+			s.unlock(c, hold.Acquire.Key)
 		}
 		s.named = nil
 		return
@@ -120,17 +122,25 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 		name = history.AdvisoryPrefix + "?"
 	}
 	if lock.Release {
-		s.Release(s.Operation(c, history.Release, name))
+		s.unlock(c, name)
 		return
 	}
 	acquire := s.Operation(c, history.Acquire, name)
+	bid := history.Bid{Operation: acquire, Shared: lock.Shared, NoWait: lock.Try, Granted: true}
 	var hold *history.Hold
 	switch {
+	case c.Deadlocked():
+		s.bid(c, nil, bid)
+		return
 	case !lock.UntilCommit:
 		hold = s.Acquire(acquire, history.Advisory)
-		s.named = append(s.named, hold)
+		if s.named = append(s.named, hold); s.namedBids == nil {
+			s.namedBids = map[*history.Hold]*history.Bid{}
+		}
+		s.namedBids[hold] = s.bid(c, nil, bid)
 	case tx != nil:
 		hold = s.Hold(acquire, history.Advisory)
+		s.bid(c, tx, bid)
 		tx.keep(hold)
 	default:
 		return // outside a transaction it is freed at once
@@ -145,8 +155,12 @@ func (s *session) advise(c *call.Call, tx *transaction, lock sqltext.Advisory, p
 func (s *session) unknown(c *call.Call, statement *sqltext.Statement) {
 	tx := s.transactionOf(c)
 	add := func(at *call.Call, table string, mayChange bool) {
-		if o := s.Unparsed(at, table, mayChange); tx != nil {
+		o := s.Unparsed(at, table, mayChange)
+		if tx != nil {
 			tx.Join(o)
+		}
+		if mayChange && c.Outcome != history.Refused || c.Deadlocked() {
+			s.bid(c, tx, history.Bid{Operation: o, Several: true, Granted: true})
 		}
 	}
 	if len(statement.Accesses) == 0 {

@@ -1,0 +1,155 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/analysis/internal/history"
+)
+
+// The limits of the search for one victim's cycle.
+const mostParties, mostWaiters, mostTests = 8, 512, 4096
+
+// cycle has the victim's wait first. Each waits for the next, and the last for the victim.
+type cycle []blocking
+
+// hunt is the search for one victim's cycle.
+type hunt struct {
+	*scan
+	victim timedAsk
+	// waiters are the other requests' calls that were under way as the victim's was refused.
+	waiters []timedAsk
+	tests   int
+	// cutShort says that there may be cycles that it did not find.
+	cutShort bool
+}
+
+// findCycle looks by the estimated times, and then wherever the clocks' error allows.
+// It returns no cycle unless one is proved, or stands out from all the others.
+func (s *scan) findCycle(victim ask, all *timetable) (cycle, *Account) {
+	h := &hunt{scan: s, victim: s.timeOf(victim)}
+	step := s.Resolution(victim.bid().Start)
+	for _, slack := range []int64{step, step + int64(s.options.MaxSkew)} {
+		h.gather(all, slack)
+		for _, account := range []*Account{likeliestCycle, likeliestParty} {
+			cycles := h.shortestCycles(account == likeliestCycle)
+			if at := slices.IndexFunc(cycles, h.isProved); at >= 0 {
+				return cycles[at], inCycle
+			}
+			if h.cutShort {
+				s.warn("deadlock-crowd", func() string {
+					return fmt.Sprintf("deadlocks came amid so many waiting calls that the other party was not found (first: %s)", s.Source(victim.bid().Start))
+				})
+				return nil, victimAlone
+			}
+			found := len(cycles) > 0
+			if len(cycles) > 1 {
+				cycles = slices.DeleteFunc(cycles, func(c cycle) bool { return !h.wasFreed(c) })
+			}
+			if len(cycles) == 1 {
+				return cycles[0], account
+			}
+			if found {
+				return nil, victimAlone
+			}
+		}
+	}
+	return nil, victimAlone
+}
+
+// lag is how much sooner than the victim a request may have learnt that the deadlock was over.
+func (h *hunt) lag() int64 {
+	const usual = int64(50 * time.Millisecond)
+	waited := h.victim.done - h.victim.start
+	return min(waited, max(usual, waited/4))
+}
+
+func (h *hunt) gather(all *timetable, slack int64) {
+	h.waiters, h.tests = h.waiters[:0], 0
+	victim, seen := h.victim.bid(), 0
+	from := h.victim.done - h.lag() - slack
+	for a := range all.around(from, h.victim.done+slack) {
+		if seen++; seen > mostWaiters {
+			h.cutShort = true
+			return
+		}
+		b := a.bid()
+		switch {
+		case a.done < from, a.locker == h.victim.locker, b.Resource.Scope != victim.Resource.Scope:
+		case b.Victim && a.done < h.victim.done: // its refusal broke any cycle that it was in
+		case !h.Earlier(b.Done, victim.Start).Holds && !h.Earlier(victim.Done, b.Start).Holds:
+			h.waiters = append(h.waiters, a)
+		}
+	}
+}
+
+// shortestCycles lists those of the least length, through named locks alone or through any.
+func (h *hunt) shortestCycles(named bool) (cycles []cycle) {
+	blocks := func(holder, waiter ask) (blocking, bool) {
+		if h.tests++; h.tests > mostTests {
+			h.cutShort = true
+			return blocking{}, false
+		}
+		edge, may := holder.blocks(waiter)
+		return edge, may && (edge.named || !named)
+	}
+	type path struct {
+		edges cycle
+		last  ask
+	}
+	paths := []path{{nil, h.victim.ask}}
+	for parties := 2; parties <= mostParties && len(cycles) == 0; parties++ {
+		var longer []path
+		for _, p := range paths {
+			for i := 0; i < len(h.waiters) && h.tests <= mostTests; i++ {
+				next := h.waiters[i].ask
+				if slices.ContainsFunc(p.edges, func(e blocking) bool { return e.held.Request == next.bid().Request }) {
+					continue
+				}
+				edge, may := blocks(next, p.last)
+				if !may {
+					continue
+				}
+				edges := append(slices.Clip(p.edges), edge)
+				if closing, closes := blocks(h.victim.ask, next); closes {
+					cycles = append(cycles, append(edges, closing))
+				} else {
+					longer = append(longer, path{edges, next})
+				}
+			}
+		}
+		paths = longer
+	}
+	return cycles
+}
+
+// isProved reports whether the spans leave no doubt of a cycle: each lock is named, was kept
+// by a traced transaction, and was taken too early to have been one that the victim's refusal freed.
+func (h *hunt) isProved(c cycle) bool {
+	victim := h.victim.bid()
+	middle := h.victim.start + (h.victim.done-h.victim.start)/2
+	for i, edge := range c {
+		wanted := edge.wanted
+		store, _ := wanted.Store.Same(edge.held.Store)
+		if !edge.named || edge.held.Presumed || edge.held.NoWait && edge.held.Op == history.Acquire || store.Basis != history.Recorded || h.place(edge.held.Done) > middle {
+			return false
+		}
+		earlier := func(x, y graph.ID) bool {
+			return h.recorded(h.proved(x, y, [2]*history.Store{victim.Store, wanted.Store}))
+		}
+		if i > 0 && (!earlier(wanted.Start, victim.Done) || !earlier(victim.Start, wanted.Done) || wanted.Victim && !earlier(victim.Done, wanted.Done)) {
+			return false
+		}
+	}
+	return true
+}
+
+// wasFreed reports whether the call that waits for the victim did wait, and ended as the victim's did.
+func (h *hunt) wasFreed(c cycle) bool {
+	const share = 20
+	last, near := c[len(c)-1].wanted, (h.victim.done-h.victim.start)/share
+	done := h.place(last.Done)
+	return !last.Victim && h.place(last.Start) < h.victim.done-near && max(done-h.victim.done, h.victim.done-done) <= near
+}
