@@ -86,7 +86,11 @@ func (c *call) compareAndDelete(lock string) {
 }
 
 func (c *call) del(key string) {
-	c.step(func() error { return c.redis.Del(context.WithValue(c.ctx, tokenKey{}, c.notes.token), key).Err() })
+	c.step(func() error {
+		count, err := c.redis.Del(context.WithValue(c.ctx, tokenKey{}, c.notes.token), key).Result()
+		c.notes.freed = count > 0
+		return err
+	})
 }
 
 func (c *call) cacheKey() string { return cachePrefix + keyOf(c.cell.row) }

@@ -25,16 +25,16 @@ type form struct {
 	name         string
 	degradations []degradation
 	// hidesRows says that rows are only as visible as their workload's hidden says.
-	hidesRows bool
+	hidesRows, hidesTransactions bool
 }
 
 var forms = []form{
-	{"as-recorded", nil, false},
-	{"parameters-hidden", []degradation{hideParameters}, true},
-	{"transactions-untraced", []degradation{untraceTransactions}, false},
-	{"whole-milliseconds", []degradation{coarsenStart}, false},
-	{"no-instance", []degradation{hideInstance}, false},
-	{"all-at-once", []degradation{hideParameters, untraceTransactions, coarsenStart, hideInstance}, true},
+	{"as-recorded", nil, false, false},
+	{"parameters-hidden", []degradation{hideParameters}, true, false},
+	{"transactions-untraced", []degradation{untraceTransactions}, false, true},
+	{"whole-milliseconds", []degradation{coarsenStart}, false, false},
+	{"no-instance", []degradation{hideInstance}, false, false},
+	{"all-at-once", []degradation{hideParameters, untraceTransactions, coarsenStart, hideInstance}, true, true},
 }
 
 func (f form) apply(spans tracetest.SpanStubs) (degraded tracetest.SpanStubs) {
@@ -46,11 +46,9 @@ func (f form) apply(spans tracetest.SpanStubs) (degraded tracetest.SpanStubs) {
 	return degraded
 }
 
-func (f form) rowOf(w *workload) visibility {
-	if f.hidesRows {
-		return w.hidden
-	}
-	return recorded
+// hides says whether the form lacks what would show a workload's harm.
+func (f form) hides(w *workload) bool {
+	return f.hidesRows && w.hidden == unknown || f.hidesTransactions && w.byTransaction
 }
 
 const (

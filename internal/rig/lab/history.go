@@ -41,9 +41,11 @@ type request struct {
 	token string
 	// look is the last that it took before inserting.
 	look *look
-	// missed is an entry that it was sent for, and did not find.
-	missed *entry
-	waits  []wait
+	// missed is an entry that it looked for, and did not find.
+	missed *miss
+	// freed says that its DEL removed something.
+	freed bool
+	waits []wait
 }
 
 // An entry is an inserted row: one of a group, which a predicate selects.
@@ -59,6 +61,12 @@ type look struct {
 	saw int64
 	// counted says that the group may have several entries.
 	counted bool
+}
+
+type miss struct {
+	entry
+	// own says that the request had itself committed the entry, and was not sent for it.
+	own bool
 }
 
 // A wait is an SQL statement of a transaction, between two ticks.

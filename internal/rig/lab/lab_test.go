@@ -24,12 +24,6 @@ var (
 // fullSize is the number of contended transactions for each workload from which a run is held to every target.
 const fullSize = 80
 
-// The least shares, in percent, of likely conflicts that are true, and of visible harms that are found.
-const leastLikelyTrue, leastFound, leastLostFound = 95, 85, 90
-
-// held are the kinds that are held to the targets. The others are only measured.
-var held = []string{lostUpdate}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -97,47 +91,10 @@ func TestAccuracy(t *testing.T) {
 			check(t, os.WriteFile(path+".flaws.txt", []byte(strings.Join(flaws(all[topic{}]), "\n")+"\n"), 0o644))
 			summary = append(summary, f.name+figures(all[topic{}]))
 			logScores(t, all)
-			for _, about := range sortedTopics(all) {
-				if about.workload == "" && slices.Contains(held, about.kind) {
-					checkTargets(t, f, about, all[about], full)
-				}
-			}
+			checkTargets(t, f, all, full)
 		})
 	}
 	logTable(t, summary)
-}
-
-// checkTargets holds one kind in one store, or in all of them.
-func checkTargets(t *testing.T, f form, about topic, s *score, full bool) {
-	name := strings.TrimSpace(fmt.Sprintf("seed %d: %s %s", *seed, about.kind, about.store))
-	likelyAreTrue := func() {
-		if !reaches(s.likely.right(), s.likely.claims, leastLikelyTrue) {
-			t.Errorf("%s: %s of likely conflicts are true, want %d%%%s", name, share(s.likely.right(), s.likely.claims), leastLikelyTrue, examples(s.likely.wrong))
-		}
-	}
-	// In tight races the spans lack the order of too many.
-	harmsAreFound := func(percent int) {
-		if *tempoName == "application" && !reaches(s.found(), s.visible, percent) {
-			t.Errorf("%s: %s are found, want %d%%%s", name, share(s.found(), s.visible), percent, examples(s.missed))
-		}
-	}
-
-	if about.store != "" && len(s.confirmed.wrong) > 0 {
-		t.Errorf("%s: %d confirmed conflicts are false%s", name, len(s.confirmed.wrong), examples(s.confirmed.wrong))
-	}
-	switch {
-	case !full:
-	case about.store != "" && len(f.degradations) == 0:
-		likelyAreTrue()
-		harmsAreFound(leastFound)
-		if len(s.alarms) > 0 {
-			t.Errorf("%s: correct workloads have %d confirmed or likely conflicts%s", name, len(s.alarms), examples(s.alarms))
-		}
-	case about == topic{kind: lostUpdate}:
-		if likelyAreTrue(); len(f.degradations) <= 1 {
-			harmsAreFound(leastLostFound)
-		}
-	}
 }
 
 // checkInstrumentation shows that the libraries still record what the forms take away or rely on.

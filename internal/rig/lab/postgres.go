@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,11 +33,16 @@ END $$`
 
 const postgresTrigger = `CREATE TRIGGER audit AFTER UPDATE ON {table} FOR EACH ROW EXECUTE FUNCTION audit()`
 
+// onStandby is the helper of the workloads that read from a replica. PostgreSQL starts it.
+const onStandby = "standby"
+
 type postgres struct {
 	*server
 	sqlStore
-	url   string
-	admin *pgxpool.Pool
+	password string
+	admin    *pgxpool.Pool
+	// standby is a streaming replica, if a workload reads from one.
+	standby *server
 }
 
 func startPostgres(ctx context.Context, workloads []*workload) (store, error) {
@@ -47,11 +53,11 @@ func startPostgres(ctx context.Context, workloads []*workload) (store, error) {
 	if err != nil {
 		return nil, errNotInstalled
 	}
-	s, err := newServer(product{ready: "ready to accept connections", quit: syscall.SIGINT, refusesRoot: true})
+	s, err := newServer(product{ready: "ready to accept", quit: syscall.SIGINT, refusesRoot: true})
 	if err != nil {
 		return nil, err
 	}
-	p := &postgres{server: s, sqlStore: sqlStore{workloads: workloads}}
+	p := &postgres{server: s, sqlStore: sqlStore{workloads: workloads}, password: rand.Text()}
 	if err := p.open(ctx, filepath.Dir(initdb)); err != nil {
 		return nil, errors.Join(err, p.stop())
 	}
@@ -59,50 +65,86 @@ func startPostgres(ctx context.Context, workloads []*workload) (store, error) {
 }
 
 func (p *postgres) open(ctx context.Context, bin string) error {
-	password := rand.Text()
-	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(password), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(p.dir, "password"), []byte(p.password), 0o644); err != nil {
 		return err
 	}
 	err := p.run(filepath.Join(bin, "initdb"), "--pgdata=data", "--username=lab", "--auth=password", "--pwfile=password", "--no-sync")
 	if err != nil {
 		return err
 	}
-	err = p.start(filepath.Join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", p.port, "-k", "",
-		"-c", "fsync=off", "-c", "deadlock_timeout=10ms", "-c", fmt.Sprint("max_connections=", maxConnections))
-	if err != nil {
+	if err := servePostgres(p.server, bin); err != nil {
 		return err
 	}
-	p.url = fmt.Sprintf("postgres://lab:%s@%s/postgres?sslmode=disable", password, p.address())
-	if p.admin, err = pgxpool.New(ctx, p.url); err != nil {
+	if p.admin, err = pgxpool.New(ctx, p.url(p.server)); err != nil {
 		return err
 	}
 	p.untraced = pgxDatabase{p.admin}
 	if _, err := p.admin.Exec(ctx, postgresAudit); err != nil {
 		return err
 	}
-	return p.create(ctx, postgresTrigger)
-}
-
-func (p *postgres) connect(ctx context.Context, r *replica, provider trace.TracerProvider) error {
-	config, err := pgxpool.ParseConfig(p.url)
-	if err != nil {
+	if err := p.create(ctx, postgresTrigger); err != nil {
 		return err
 	}
-	config.MaxConns = poolSize
-	config.ConnConfig.Tracer = otelpgx.NewTracer(otelpgx.WithTracerProvider(provider), otelpgx.WithIncludeQueryParameters())
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
-		return err
+	if slices.ContainsFunc(p.workloads, func(w *workload) bool { return w.needs(onStandby) }) {
+		return p.openStandby(bin)
 	}
-	r.pools[onPostgres], r.closers = pgxDatabase{pool}, append(r.closers, pool.Close)
 	return nil
 }
 
-func (p *postgres) stop() error {
+func servePostgres(s *server, bin string) error {
+	args := []string{"-D", "data", "-h", "127.0.0.1", "-p", s.port, "-k", ""}
+	for _, setting := range []string{
+		"fsync=off", "deadlock_timeout=10ms", fmt.Sprint("max_connections=", maxConnections),
+		"recovery_min_apply_delay=5ms", "max_standby_streaming_delay=-1", // a primary ignores these
+	} {
+		args = append(args, "-c", setting)
+	}
+	return s.start(filepath.Join(bin, "postgres"), args...)
+}
+
+func (p *postgres) openStandby(bin string) (err error) {
+	if p.standby, err = newServer(p.product); err != nil {
+		return err
+	}
+	err = p.standby.run(filepath.Join(bin, "pg_basebackup"), "--dbname="+p.url(p.server), "--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	if err != nil {
+		return err
+	}
+	return servePostgres(p.standby, bin)
+}
+
+func (p *postgres) url(s *server) string {
+	return fmt.Sprintf("postgres://lab:%s@%s/postgres?sslmode=disable", p.password, s.address())
+}
+
+func (p *postgres) connect(ctx context.Context, r *replica, provider trace.TracerProvider) error {
+	for name, s := range map[string]*server{onPostgres: p.server, onStandby: p.standby} {
+		if s == nil {
+			continue
+		}
+		config, err := pgxpool.ParseConfig(p.url(s))
+		if err != nil {
+			return err
+		}
+		config.MaxConns = poolSize
+		config.ConnConfig.Tracer = otelpgx.NewTracer(otelpgx.WithTracerProvider(provider), otelpgx.WithIncludeQueryParameters())
+		pool, err := pgxpool.NewWithConfig(ctx, config)
+		if err != nil {
+			return err
+		}
+		r.pools[name], r.closers = pgxDatabase{pool}, append(r.closers, pool.Close)
+	}
+	return nil
+}
+
+func (p *postgres) stop() (err error) {
 	if p.admin != nil {
 		p.admin.Close()
 	}
-	return p.server.stop()
+	if p.standby != nil {
+		err = p.standby.stop()
+	}
+	return errors.Join(err, p.server.stop())
 }
 
 // A pgxDatabase is pgx's pool, connection or transaction.

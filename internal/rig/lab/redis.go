@@ -97,10 +97,14 @@ func (signer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessP
 
 func (signer) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if cmd.Name() == "del" {
-			cmd = redis.NewIntCmd(ctx, "del", cmd.Args()[1], ctx.Value(tokenKey{}))
+		plain, counts := cmd.(*redis.IntCmd)
+		if !counts || cmd.Name() != "del" {
+			return next(ctx, cmd)
 		}
-		return next(ctx, cmd)
+		signed := redis.NewIntCmd(ctx, "del", cmd.Args()[1], ctx.Value(tokenKey{}))
+		err := next(ctx, signed)
+		plain.SetVal(signed.Val())
+		return err
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis"
 )
@@ -19,7 +20,7 @@ type tally struct {
 // A score holds conflicts against the truth.
 type score struct {
 	confirmed, likely, possible tally
-	// happened counts the harms that workloads intend, and visible those whose row is recorded or inferable.
+	// happened counts the harms that workloads intend, and visible those that the form does not hide.
 	happened, visible int
 	// missed describes the visible ones that are neither confirmed nor likely.
 	missed []string
@@ -53,35 +54,22 @@ func (t *truth) judge(f form, conflicts iter.Seq[analysis.Conflict]) scores {
 		if c.Benign != "" || c.Certainty == analysis.Latent {
 			continue // it claims no incident
 		}
-		traces, w := partiesOf(c), &workload{store: "no store"}
-		if len(traces) > 0 && t.workloads[traces[0]] != nil {
-			w = t.workloads[traces[0]]
-		}
-		borne, sure := t.bears(c.Kind, tablesOf(c), traces), c.Certainty != analysis.Possible
-		description := fmt.Sprintf("%s: %s %s on %s between traces %v", w, c.Certainty, c.Kind, c.Resource, traces)
-		for _, s := range all.of(c.Kind, w) {
-			claims := map[string]*tally{analysis.Confirmed: &s.confirmed, analysis.Likely: &s.likely, analysis.Possible: &s.possible}[c.Certainty]
-			if claims.claims++; !borne {
-				claims.wrong = append(claims.wrong, description)
-			}
-			if sure && len(traces) > 0 && len(w.harms) == 0 {
-				s.alarms = append(s.alarms, description)
-			}
-		}
-		for _, trace := range traces {
-			found[party{c.Kind, trace}] = found[party{c.Kind, trace}] || sure && borne
+		t.weigh(c, all, found)
+		if c.Kind == lockOverlap && strings.Contains(c.Summary, "deleted the lock") {
+			c.Kind = foreignUnlock
+			t.weigh(c, all, found)
 		}
 	}
 
 	counted := map[party]bool{}
 	for _, a := range t.anomalies {
 		subject, w := party{a.Kind, a.Traces[0]}, t.workloads[a.Traces[0]]
-		if counted[subject] || a.Benign || a.Kind == foreignUnlock || !slices.Contains(w.harms, a.Kind) {
+		if counted[subject] || a.Benign || !slices.Contains(w.harms, a.Kind) {
 			continue
 		}
 		counted[subject] = true
 		for _, s := range all.of(a.Kind, w) {
-			if s.happened++; f.rowOf(w) == unknown {
+			if s.happened++; f.hides(w) {
 				continue
 			}
 			if s.visible++; !found[subject] {
@@ -90,6 +78,30 @@ func (t *truth) judge(f form, conflicts iter.Seq[analysis.Conflict]) scores {
 		}
 	}
 	return all
+}
+
+// weigh adds one claim to its scores, and notes the parties that it finds.
+func (t *truth) weigh(c analysis.Conflict, all scores, found map[party]bool) {
+	traces, w := partiesOf(c), &workload{store: "no store"}
+	if len(traces) > 0 && t.workloads[traces[0]] != nil {
+		w = t.workloads[traces[0]]
+	}
+	borne, sure := t.bears(c.Kind, tablesOf(c), traces), c.Certainty != analysis.Possible
+	description := fmt.Sprintf("%s: %s %s on %s between traces %v", w, c.Certainty, c.Kind, c.Resource, traces)
+	for _, s := range all.of(c.Kind, w) {
+		claims := map[string]*tally{analysis.Confirmed: &s.confirmed, analysis.Likely: &s.likely, analysis.Possible: &s.possible}[c.Certainty]
+		if claims.claims++; !borne {
+			claims.wrong = append(claims.wrong, description)
+		}
+		if sure && len(traces) > 0 && len(w.harms) == 0 {
+			s.alarms = append(s.alarms, description)
+		}
+	}
+	for _, trace := range traces {
+		if sure && borne {
+			found[party{c.Kind, trace}] = true
+		}
+	}
 }
 
 func partiesOf(c analysis.Conflict) (traces []string) {

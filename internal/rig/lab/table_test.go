@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 )
 
-const scoreHeader = "\tconfirmed\tfalse\tlikely\tfalse\ttrue\tpossible\ttrue\thappened\twith a row\tmissed\tfound\tin fixed"
+const scoreHeader = "\tconfirmed\tfalse\tlikely\tfalse\ttrue\tpossible\ttrue\thappened\tvisible\tmissed\tfound\tin fixed"
 
 func figures(s *score) string {
 	return fmt.Sprintf("\t%d\t%d\t%d\t%d\t%s\t%d\t%s\t%d\t%d\t%d\t%s\t%d",

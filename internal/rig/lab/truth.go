@@ -25,9 +25,11 @@ const (
 	staleCache = "stale-cache"
 	// A job or a call did not find the entry that it was sent for, which is there at the end.
 	readBeforeCommit = "read-before-commit"
+	// A request did not find the entry that it had committed.
+	staleRead = "stale-read"
 	// One was granted a lock that the other had not released.
 	lockOverlap = "lock-overlap"
-	// One deleted a lock while the other was the last to be granted it. The analysis reports it as a lock-overlap.
+	// One deleted a lock that the other had since been granted, and not released. The analysis tells it in a lock-overlap's summary.
 	foreignUnlock = "foreign-unlock"
 )
 

@@ -23,8 +23,13 @@ func findBlindInserts(e *evidence, t *truth) {
 // findEarlyReads notes one trace for each, as a job or a call is in that of the request that sent it.
 func findEarlyReads(e *evidence, t *truth) {
 	for _, r := range e.requests {
-		if r.missed != nil && e.has(*r.missed) {
-			t.add(readBeforeCommit, r.missed.group.table, r)
+		if r.missed == nil || !e.has(r.missed.entry) {
+			continue
 		}
+		kind := readBeforeCommit
+		if r.missed.own {
+			kind = staleRead
+		}
+		t.add(kind, r.missed.group.table, r)
 	}
 }

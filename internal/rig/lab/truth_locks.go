@@ -36,15 +36,15 @@ func findLockOverlaps(e *evidence, t *truth) {
 	for lock, holds := range byLock {
 		slices.SortFunc(holds, func(a, b hold) int { return cmp.Compare(a.granted, b.granted) })
 		for i, first := range holds {
-			var last *hold
 			for _, next := range holds[i+1:] {
-				if next.granted < first.released {
-					last = &next
-					t.add(lockOverlap, tableOf(lock), e.byToken[next.token], e.byToken[first.token])
+				if next.granted > first.released {
+					break
 				}
-			}
-			if first.deleted && last != nil && first.released < last.released {
-				t.add(foreignUnlock, tableOf(lock), e.byToken[first.token], e.byToken[last.token])
+				holder, successor := e.byToken[first.token], e.byToken[next.token]
+				t.add(lockOverlap, tableOf(lock), successor, holder)
+				if first.deleted && first.released < next.released {
+					t.add(foreignUnlock, tableOf(lock), holder, successor).Benign = !holder.freed
+				}
 			}
 		}
 	}

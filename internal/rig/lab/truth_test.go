@@ -66,7 +66,7 @@ func historyOf(versions []int64, requests ...*request) *history {
 
 func TestTruth(t *testing.T) {
 	points := cell{balance.row, "points"}
-	holders := []*request{{trace: "A", token: "a"}, {trace: "B", token: "b"}}
+	holders := []*request{{trace: "A", token: "a", freed: true}, {trace: "B", token: "b"}}
 	transferring := func() *request {
 		return changing("A", change{cell: sibling(1), value: v1}, change{cell: sibling(2), value: v1})
 	}
@@ -116,8 +116,9 @@ func TestTruth(t *testing.T) {
 		"two entries of one code": {withEntries(3, inserting("A", 1, 0, false), inserting("B", 2, 0, false)), "duplicate-insert BA, write-skew BA"},
 		"one insert was refused":  {withEntries(1, inserting("A", 1, 0, false), inserting("B", 2, 0, false)), ""},
 		"counts":                  {withEntries(7, inserting("A", 1, 0, true), inserting("B", 2, 0, true), inserting("C", 4, 2, true)), "write-skew BA, write-skew CA"},
-		"an early job":            {withEntries(1, &request{trace: "A", missed: &entry{balance.row, 1}}), "read-before-commit A"},
-		"a job for no entry":      {withEntries(2, &request{trace: "A", missed: &entry{balance.row, 1}}), ""},
+		"an early job":            {withEntries(1, &request{trace: "A", missed: &miss{entry{balance.row, 1}, false}}), "read-before-commit A"},
+		"a lagging replica":       {withEntries(1, &request{trace: "A", missed: &miss{entry{balance.row, 1}, true}}), "stale-read A"},
+		"a job for no entry":      {withEntries(2, &request{trace: "A", missed: &miss{entry{balance.row, 1}, false}}), ""},
 
 		"an old value after the invalidation":  {cached(caching{"a", 0}, caching{"b", initial}), "stale-cache BA"},
 		"an old value before the invalidation": {cached(caching{"b", initial}, caching{"a", 0}), ""},
@@ -131,6 +132,7 @@ func TestTruth(t *testing.T) {
 
 		"holds that overlap": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, false}, {"lock:1", "b", 2, 4, false}}}, "lock-overlap BA"},
 		"a DEL of another's": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, true}, {"lock:1", "b", 2, 4, true}}}, "foreign-unlock AB, lock-overlap BA"},
+		"a DEL of nothing":   {&history{requests: holders, holds: []hold{{"lock:1", "b", 1, 3, true}, {"lock:1", "a", 2, 4, true}}}, "foreign-unlock BA benign, lock-overlap AB"},
 		"holds in turn":      {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 2, true}, {"lock:1", "b", 3, 4, true}}}, ""},
 		"holds of two locks": {&history{requests: holders, holds: []hold{{"lock:1", "a", 1, 3, true}, {"lock:2", "b", 2, 4, true}}}, ""},
 	} {

@@ -22,8 +22,10 @@ type workload struct {
 	pick          picker
 	// tenants is how many rows have each id, and siblings how many ids go with it, if several do.
 	tenants, siblings int
-	// helper is a second store, for a cache or a lock.
+	// helper is a second store, for a cache, a lock or reads.
 	helper string
+	// byTransaction says that its statements alone would be correct, so only the spans of its transaction show its harm.
+	byTransaction bool
 }
 
 // A route's path may have {table}, and the parameters {id}, {code} and {owner_id}.
@@ -55,7 +57,7 @@ var onSQL = []string{onPostgres, onMySQL}
 func allWorkloads() []*workload {
 	return slices.Concat(
 		sqlLostUpdates(), redisLostUpdates(), mongoLostUpdates(), lockOverlaps(), checksThenActs(), duplicateInserts(),
-		skewsByCount(), skewsByKeys(), readSkews(), deadlocks(), staleCaches(), readsBeforeCommit(),
+		skewsByCount(), skewsByKeys(), readSkews(), deadlocks(), staleCaches(), readsBeforeCommit(), staleReads(),
 	)
 }
 

@@ -122,8 +122,26 @@ func insertWithID(c *call) int64 {
 	return id
 }
 
-func lookForEntry(c *call) {
-	if !c.fetch("SELECT amount FROM {table} WHERE id = $1", []any{c.Entry}, new(int64)) && c.err == nil {
-		c.notes.missed, c.err = new(c.entry()), errMissing
+func lookForEntry(c *call) { lookFor(c, c.Entry, false) }
+
+func lookFor(c *call, id int64, own bool) {
+	if !c.fetch("SELECT amount FROM {table} WHERE id = $1", []any{id}, new(int64)) && c.err == nil {
+		c.notes.missed, c.err = &miss{c.entry(), own}, errMissing
 	}
+}
+
+func staleReads() []*workload {
+	w := about(staleRead, unknown)
+	w.shape, w.helper = entries, onStandby
+	readBack := func(from string) route {
+		return route{"/{table}", func(c *call) {
+			id := insertWithID(c)
+			c.db = c.pools[from]
+			lookFor(c, id, true)
+		}}
+	}
+	return slices.Concat(
+		w.buggy("read back from a replica", "comments", readBack(onStandby)).on(onPostgres),
+		w.fixed("read back from the primary", "reviews", readBack(onPostgres)).on(onPostgres),
+	)
 }

@@ -9,7 +9,8 @@ import (
 
 func sqlLostUpdates() []*workload {
 	w, unnamed := about(lostUpdate, inferable), about(lostUpdate, unknown)
-	twoClients, twoTenants := w, unnamed
+	twoClients, twoTenants, byTransaction := w, unnamed, w
+	byTransaction.byTransaction = true
 	twoClients.clients, twoTenants.clients, twoTenants.tenants = 2, 2, 2
 	draw, lateLock := route{"/funds/{id}/draw", retried(atLevel(repeatableRead, overwrite))}, route{"/owners/{owner_id}/safes/{id}/fill", inTransaction(readOwner, lockParent)}
 	return slices.Concat(
@@ -21,14 +22,15 @@ func sqlLostUpdates() []*workload {
 		w.buggy("atomic rival", "posts", route{"/posts/{id}/recount", overwrite}, route{"/posts/{id}/like", (*call).increment}).on(onSQL...),
 		w.buggy("bound, not compare-and-set", "products", route{"/products/{id}/buy", bounded}).on(onSQL...),
 		w.buggy("FOR UPDATE in autocommit", "seats", route{"/seats/{id}/book", lockThenSave}).on(onSQL...),
-		w.buggy("unlock before the commit", "invoices", route{"/invoices/{id}/pay", unlockEarly}).on(onSQL...),
+		w.buggy("unlock before the commit", "invoices", route{"/invoices/{id}/pay", unlockEarly}).on(onPostgres),
+		byTransaction.buggy("unlock before the commit", "invoices", route{"/invoices/{id}/pay", unlockEarly}).on(onMySQL),
 		w.buggy("rollbacks and failures", "payments", route{"/payments/{id}/capture", unreliable}).on(onSQL...),
 
 		// What is a fix in PostgreSQL is none in MySQL, whose snapshot hides a rival's change and yet overwrites it.
 		w.fixed("repeatable read", "funds", draw).on(onPostgres),
 		w.buggy("repeatable read", "funds", draw).on(onMySQL),
 		w.fixed("a read before the parent's lock", "safes", lateLock).on(onPostgres),
-		w.buggy("a read before the parent's lock", "safes", lateLock).on(onMySQL),
+		byTransaction.buggy("a read before the parent's lock", "safes", lateLock).on(onMySQL),
 
 		w.fixed("atomic", "counters", route{"/counters/{id}/add", (*call).increment}).on(onSQL...),
 		w.fixed("FOR UPDATE", "tickets", route{"/tickets/{id}/sell", inTransaction(lockThenSave)}).on(onSQL...),
