@@ -55,6 +55,7 @@ var (
 	released     = &history.Claim{Text: "each held it until its release", Why: "A release is not recorded, so that hold is taken to last until its request ended."}
 	granted      = &history.Claim{Text: "both were granted the lock", Why: "A refused attempt looks like a granted one, so one of them may not have had the lock."}
 	grantedLate  = &history.Claim{Text: granted.Text, Why: "No reply is recorded, but B asked after A's lease had run out, and each deleted the lock afterwards."}
+	lastGranted  = &history.Claim{Text: "each had the lock from its last recorded attempt", Why: "One began its work only after the other's release, but A's lease had run out when B asked."}
 	deletedFirst = newOrdering("A's delete came before B's release")
 	ownRelease   = &history.Claim{Text: "each release ended that hold", Why: "A holder took the lock and released it in what may be two holds, the spans between them lost."}
 )
@@ -105,6 +106,13 @@ func (s *scan) testHolds(a, b *history.Hold) outcome {
 		return excluded
 	}
 	overlap := s.overlap(a, b)
+	// Where only the attempts overlap and not the work, an expired lease is what says that B's was granted.
+	byAttempts := !overlap.holds() && a.Mechanism == history.Attempted && s.ranOut(a, b.From)
+	if byAttempts {
+		if overlap.first = s.Earlier(b.From, a.Until); overlap.first.Holds {
+			overlap.second = s.Earlier(a.From, b.Until)
+		}
+	}
 	store, same := a.Acquire.Store.Same(b.Acquire.Store)
 	if !overlap.holds() || !same {
 		return tested
@@ -116,6 +124,9 @@ func (s *scan) testHolds(a, b *history.Hold) outcome {
 	} else {
 		s.proves(w, heldTogether, overlap.first)
 		s.proves(w, heldTogether, overlap.second)
+	}
+	if byAttempts {
+		w.rest(0, lastGranted.Is(history.Inferred))
 	}
 	if a.Acquire.Store.System != "" {
 		w.rest(0, store)
