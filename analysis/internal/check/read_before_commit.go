@@ -79,16 +79,18 @@ func (s *scan) sendsWithCommit(sender graph.SpanIndex, change *history.Operation
 }
 
 func (s *scan) testEarlyRead(change, read *history.Operation, sender graph.SpanIndex) {
-	waits := read.Is(history.LocksRow) && change.Is(history.LocksRow) && !change.Is(history.Inserts) && change.Start < s.Spans[sender].Start
+	doneFirst := s.Presumed(change.Done, s.Spans[sender].Start)
+	changedFirst := doneFirst || change.Start < s.Spans[sender].Start
+	waits := read.Is(history.LocksRow) && change.Is(history.LocksRow) && !change.Is(history.Inserts) && changedFirst
 	if _, may := change.Store.Same(read.Store); !may || waits || s.within(sender, change) || s.precedes(change, read) || s.precedes(read, change) ||
 		saw(read, change) || predates(read, change) || isRepeated(read) {
 		return
 	}
 	failure, failed := s.failureAfter(read, change)
-	missed, changedFirst := failed && failure == history.Inferred, change.Start < s.Spans[sender].Start
+	missed := failed && failure == history.Inferred
 	unseen := change.End == graph.None || change.Tx != nil && change.Tx.Commit == graph.None
 	apart := s.Earlier(change.End, cmp.Or(snapshotOf(read), read).Start)
-	if unseen && (!missed || apart.Holds) && s.Presumed(change.Done, s.Spans[sender].Start) {
+	if unseen && (!missed || apart.Holds) && doneFirst {
 		return // this is just how it looks when the message is sent after a commit that no span marks
 	}
 	deferred, known := s.sendsWithCommit(sender, change), namesOneRow(change, read)
@@ -101,13 +103,17 @@ func (s *scan) testEarlyRead(change, read *history.Operation, sender graph.SpanI
 
 	s.Resource = read.Resource
 	w := s.begin(lookedEarly, partyOf(change), Party{Main: read, Sender: sender})
+	// A read that met the commit and then did well has as probably seen the change as not.
+	from, _ := change.Expected()
+	early := s.before(new(s.itemOf(read)), read.End, new(s.itemOf(change)))
 	switch {
 	case apart.Holds && (deferred || !known || s.far(apart)):
 		return
 	case apart.Holds:
 		w.Account = nearlyEarly
 		w.miss(apart)
-	case s.arrivesBefore(w, readEarly, new(s.itemOf(read)), new(s.itemOf(change))):
+	case early.Holds, early.estimated && (failed || s.place(read.Done)+s.Resolution(read.Done) <= s.place(from)):
+		s.orders(w, readEarly, early)
 	case deferred:
 		return
 	case missed && change.Store.Address == read.Store.Address: // elsewhere a replica's lag would explain it too
