@@ -151,26 +151,3 @@ func predates(read, insert *history.Operation) bool {
 			return o.Start < insert.Start && o.Resource == read.Resource && o.Resource.Pattern == o.Table+":*"
 		})
 }
-
-const byArrival = "The two calls overlap, but the first was sent clearly earlier, and a store acts on a read or a cache command when it arrives."
-
-// arrivesBefore is before, but allows for when stores act: a plain read takes its
-// snapshot, and a cache runs a command, on arrival, however long the reply then
-// takes. It adds the order as a premise if it holds, and reports whether it does.
-func (s *scan) arrivesBefore(w *Witness, o ordering, a, b *item) bool {
-	if q := s.before(a, a.End, b); q.holds() {
-		s.orders(w, o, q)
-		return true
-	}
-	early := func(it item) *item {
-		if it.Op == history.Read || it.Table == "" {
-			it.until = it.at + (it.until-it.at)/3
-		}
-		return &it
-	}
-	if !s.before(early(*a), a.End, early(*b)).estimated {
-		return false
-	}
-	w.rest(0, (&history.Claim{Text: o.proved.Text, Why: byArrival}).Is(history.Inferred))
-	return true
-}

@@ -70,20 +70,6 @@ func invalidatesAgain(o *history.Operation) bool {
 	})
 }
 
-// fetchesOf gives the read that a fill follows, and what its request read elsewhere since, the latest first.
-func fetchesOf(fill *history.Operation) (miss *history.Operation, fetches []*history.Operation) {
-	for _, o := range slices.Backward(near(fill)) {
-		switch {
-		case o.Op != history.Read || o.Start > fill.Start:
-		case o.Store.System != fill.Store.System:
-			fetches = append(fetches, o)
-		case o.Resource == fill.Resource && (len(fetches) > 0 || !o.Resource.Unknown):
-			return o, fetches
-		}
-	}
-	return nil, fetches
-}
-
 // causesOf lists the changes elsewhere for which a request may have invalidated a key.
 func causesOf(invalidation *history.Operation) (changes []*history.Operation) {
 	if invalidation.Request == nil {
@@ -100,9 +86,8 @@ func causesOf(invalidation *history.Operation) (changes []*history.Operation) {
 // commonSource finds what a fill last read elsewhere, and the change that another
 // request made to that: of the same row if there is one, and else of its table.
 func commonSource(fill, invalidation *history.Operation) (fetch, change *history.Operation) {
-	_, fetches := fetchesOf(fill)
 	causes := causesOf(invalidation)
-	for _, read := range fetches {
+	for _, read := range fill.Fill.Fetches {
 		for _, other := range causes {
 			a, b := read.Resource, other.Resource
 			if a != b && (a.Table == "" || a.Table != b.Table) {
@@ -174,6 +159,9 @@ func (s *scan) testFill(fill, x *item) outcome {
 	w := s.begin(mayFillLate, fill.party(), partyOf(x.Operation))
 	read, changed, claim := fill.read, x, missedFirst
 	fetch, change := commonSource(fill.Operation, x.Operation)
+	if fetch != nil && s.holdsSource(fetch, fill.Operation) {
+		return locked
+	}
 	if fetch != nil {
 		w.A().Asides, w.B().Asides = []*history.Operation{fetch}, []*history.Operation{change}
 		read, changed, claim = new(s.itemOf(fetch)), new(s.itemOf(change)), fetchedFirst
@@ -203,6 +191,13 @@ func (s *scan) testFill(fill, x *item) outcome {
 	return tested
 }
 
+// holdsSource reports whether a fetch's lock on its row keeps every change out until the fill is done.
+func (s *scan) holdsSource(fetch, fill *history.Operation) bool {
+	return slices.ContainsFunc(fill.Guards, func(hold *history.Hold) bool {
+		return hold.Mechanism == history.RowLock && hold.Acquire == fetch && !s.isRefuted(hold)
+	})
+}
+
 // weighSource lets the key stand in for a source that is not shown to be one, and
 // the source for such a key. It reports false if there are two sources.
 func weighSource(w *Witness, fetch, change *history.Operation) bool {
@@ -216,4 +211,27 @@ func weighSource(w *Witness, fetch, change *history.Operation) bool {
 		w.rest(0, sourceByKey.Is(history.Inferred))
 	}
 	return may
+}
+
+const byArrival = "The two calls overlap, but the first was sent clearly earlier, and a store acts on a read or a cache command when it arrives."
+
+// arrivesBefore is before, but allows for when stores act: a plain read takes its
+// snapshot, and a cache runs a command, on arrival, however long the reply then
+// takes. It adds the order as a premise if it holds, and reports whether it does.
+func (s *scan) arrivesBefore(w *Witness, o ordering, a, b *item) bool {
+	if q := s.before(a, a.End, b); q.holds() {
+		s.orders(w, o, q)
+		return true
+	}
+	early := func(it item) *item {
+		if it.Op == history.Read || it.Table == "" {
+			it.until = it.at + (it.until-it.at)/3
+		}
+		return &it
+	}
+	if !s.before(early(*a), a.End, early(*b)).estimated {
+		return false
+	}
+	w.rest(0, (&history.Claim{Text: o.proved.Text, Why: byArrival}).Is(history.Inferred))
+	return true
 }

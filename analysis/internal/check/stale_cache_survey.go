@@ -57,11 +57,14 @@ func (s *scan) exposeFills(fills, deletes []*history.Operation) {
 		}
 	}
 	for _, fill := range fills {
-		miss, fetches := fetchesOf(fill)
+		miss, fetches := fill.Fill.Miss, fill.Fill.Fetches
+		if slices.ContainsFunc(fetches, func(fetch *history.Operation) bool { return s.holdsSource(fetch, fill) }) {
+			continue
+		}
 		if len(fetches) > 0 {
 			miss = fetches[len(fetches)-1]
 		}
-		if miss != nil && slices.ContainsFunc(cachedBy(fill, fetches), func(c cached) bool {
+		if slices.ContainsFunc(cachedBy(fill, fetches), func(c cached) bool {
 			common, invalidated := locks[c]
 			return invalidated && !slices.ContainsFunc(common, func(lock string) bool {
 				return slices.Contains(lockPatterns(miss), lock) && slices.Contains(lockPatterns(fill), lock)
@@ -96,11 +99,9 @@ func (s *scan) meetBySource(fills, deletes []*history.Operation) {
 		}
 	}
 	for _, o := range fills {
-		if miss, fetches := fetchesOf(o); miss != nil {
-			it := new(s.itemOf(o))
-			it.read = new(s.itemOf(miss))
-			file(filled, it, fetches)
-		}
+		it := new(s.itemOf(o))
+		it.read = new(s.itemOf(o.Fill.Miss))
+		file(filled, it, o.Fill.Fetches)
 	}
 	for _, o := range deletes {
 		if !invalidatesAgain(o) {

@@ -101,6 +101,8 @@ type Operation struct {
 	// Source is, for a change, an earlier read of its request that selected rows
 	// in another way, and may have included this one.
 	Source *Operation
+	// Fill is set with the flag Fills.
+	Fill *Fill
 	// Premises are what is not recorded about it. A witness that uses it rests on them.
 	Premises []Premise
 	// Guards are the holds that it ran under.
