@@ -1,11 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 )
 
@@ -22,6 +22,8 @@ type hunt struct {
 	// waiters are the other requests' calls that were under way as the victim's was refused.
 	waiters []timedAsk
 	tests   int
+	// slack is how far an estimated time may be off.
+	slack int64
 	// cutShort says that there may be cycles that it did not find.
 	cutShort bool
 }
@@ -31,32 +33,54 @@ type hunt struct {
 func (s *scan) findCycle(victim ask, all *timetable) (cycle, *Account) {
 	h := &hunt{scan: s, victim: s.timeOf(victim)}
 	step := s.Resolution(victim.bid().Start)
-	for _, slack := range []int64{step, step + int64(s.options.MaxSkew)} {
-		h.gather(all, slack)
-		for _, account := range []*Account{likeliestCycle, likeliestParty} {
-			cycles := h.shortestCycles(account == likeliestCycle)
-			if at := slices.IndexFunc(cycles, h.isProved); at >= 0 {
-				return cycles[at], inCycle
-			}
-			if h.cutShort {
-				s.warn("deadlock-crowd", func() string {
-					return fmt.Sprintf("deadlocks came amid so many waiting calls that the other party was not found (first: %s)", s.Source(victim.bid().Start))
-				})
-				return nil, victimAlone
-			}
-			found := len(cycles) > 0
-			if len(cycles) > 1 {
-				cycles = slices.DeleteFunc(cycles, func(c cycle) bool { return !h.wasFreed(c) })
-			}
-			if len(cycles) == 1 {
-				return cycles[0], account
-			}
-			if found {
-				return nil, victimAlone
-			}
+	for _, h.slack = range []int64{step, step + int64(s.options.MaxSkew)} {
+		h.gather(all)
+		if named := h.cycles(true); len(named) > 0 {
+			return h.chooseNamed(named)
+		}
+		cycles := h.cycles(false)
+		if h.cutShort {
+			s.warn("deadlock-crowd", func() string {
+				return fmt.Sprintf("deadlocks came amid so many waiting calls that the other party was not found (first: %s)", s.Source(victim.bid().Start))
+			})
+			break
+		}
+		if len(cycles) > 0 {
+			return h.chooseFreed(cycles, likeliestParty)
 		}
 	}
 	return nil, victimAlone
+}
+
+// chooseNamed takes the cycle that formed first: the victim's refusal let the later calls and holders in.
+// Another victim makes that unsure, since it may have been refused, and let others in, just before.
+func (h *hunt) chooseNamed(cycles []cycle) (cycle, *Account) {
+	first := slices.MinFunc(cycles, func(a, b cycle) int {
+		return slices.CompareFunc(a, b, func(x, y blocking) int {
+			return cmp.Or(cmp.Compare(h.place(x.wanted.Start), h.place(y.wanted.Start)), cmp.Compare(h.place(x.held.Done), h.place(y.held.Done)))
+		})
+	})
+	unsure := slices.ContainsFunc(first[1:], func(e blocking) bool {
+		return e.wanted.Victim && h.place(e.wanted.Done)-h.victim.done <= h.lag()
+	})
+	switch {
+	case len(cycles) > 1 && (unsure || slices.ContainsFunc(first, func(e blocking) bool { return e.held.Presumed })):
+		return h.chooseFreed(cycles, likeliestCycle)
+	case !unsure && !h.cutShort && h.isProved(first):
+		return first, inCycle
+	}
+	return first, likeliestCycle
+}
+
+// chooseFreed takes the only cycle, or else the only one that the victim's refusal is seen to end.
+func (h *hunt) chooseFreed(cycles []cycle, account *Account) (cycle, *Account) {
+	if len(cycles) > 1 {
+		cycles = slices.DeleteFunc(cycles, func(c cycle) bool { return !h.wasFreed(c) })
+	}
+	if len(cycles) != 1 {
+		return nil, victimAlone
+	}
+	return cycles[0], account
 }
 
 // lag is how much sooner than the victim a request may have learnt that the deadlock was over.
@@ -66,11 +90,11 @@ func (h *hunt) lag() int64 {
 	return min(waited, max(usual, waited/4))
 }
 
-func (h *hunt) gather(all *timetable, slack int64) {
+func (h *hunt) gather(all *timetable) {
 	h.waiters, h.tests = h.waiters[:0], 0
 	victim, seen := h.victim.bid(), 0
-	from := h.victim.done - h.lag() - slack
-	for a := range all.around(from, h.victim.done+slack) {
+	from := h.victim.done - h.lag() - h.slack
+	for a := range all.around(from, h.victim.done+h.slack) {
 		if seen++; seen > mostWaiters {
 			h.cutShort = true
 			return
@@ -85,8 +109,8 @@ func (h *hunt) gather(all *timetable, slack int64) {
 	}
 }
 
-// shortestCycles lists those of the least length, through named locks alone or through any.
-func (h *hunt) shortestCycles(named bool) (cycles []cycle) {
+// cycles lists all those through named locks alone, or else the shortest through any.
+func (h *hunt) cycles(named bool) (cycles []cycle) {
 	blocks := func(holder, waiter ask) (blocking, bool) {
 		if h.tests++; h.tests > mostTests {
 			h.cutShort = true
@@ -98,14 +122,17 @@ func (h *hunt) shortestCycles(named bool) (cycles []cycle) {
 	type path struct {
 		edges cycle
 		last  ask
+		// All its calls were under way from start to done.
+		start, done int64
 	}
-	paths := []path{{nil, h.victim.ask}}
-	for parties := 2; parties <= mostParties && len(cycles) == 0; parties++ {
+	paths := []path{{nil, h.victim.ask, h.victim.start, h.victim.done}}
+	for parties := 2; parties <= mostParties && (named || len(cycles) == 0); parties++ {
 		var longer []path
 		for _, p := range paths {
 			for i := 0; i < len(h.waiters) && h.tests <= mostTests; i++ {
 				next := h.waiters[i].ask
-				if slices.ContainsFunc(p.edges, func(e blocking) bool { return e.held.Request == next.bid().Request }) {
+				start, done := max(p.start, h.waiters[i].start), min(p.done, h.waiters[i].done)
+				if start > done+h.slack || slices.ContainsFunc(p.edges, func(e blocking) bool { return e.held.Request == next.bid().Request }) {
 					continue
 				}
 				edge, may := blocks(next, p.last)
@@ -116,7 +143,7 @@ func (h *hunt) shortestCycles(named bool) (cycles []cycle) {
 				if closing, closes := blocks(h.victim.ask, next); closes {
 					cycles = append(cycles, append(edges, closing))
 				} else {
-					longer = append(longer, path{edges, next})
+					longer = append(longer, path{edges, next, start, done})
 				}
 			}
 		}
@@ -125,22 +152,20 @@ func (h *hunt) shortestCycles(named bool) (cycles []cycle) {
 	return cycles
 }
 
-// isProved reports whether the spans leave no doubt of a cycle: each lock is named, was kept
+// isProved reports whether the spans leave no doubt of a cycle: all its calls overlap, and each lock was kept
 // by a traced transaction, and was taken too early to have been one that the victim's refusal freed.
 func (h *hunt) isProved(c cycle) bool {
-	victim := h.victim.bid()
 	middle := h.victim.start + (h.victim.done-h.victim.start)/2
-	for i, edge := range c {
+	for _, edge := range c {
 		wanted := edge.wanted
 		store, _ := wanted.Store.Same(edge.held.Store)
-		if !edge.named || edge.held.Presumed || edge.held.NoWait && edge.held.Op == history.Acquire || store.Basis != history.Recorded || h.place(edge.held.Done) > middle {
+		if edge.held.Presumed || edge.held.NoWait && edge.held.Op == history.Acquire || store.Basis != history.Recorded || h.place(edge.held.Done) > middle {
 			return false
 		}
-		earlier := func(x, y graph.ID) bool {
-			return h.recorded(h.proved(x, y, [2]*history.Store{victim.Store, wanted.Store}))
-		}
-		if i > 0 && (!earlier(wanted.Start, victim.Done) || !earlier(victim.Start, wanted.Done) || wanted.Victim && !earlier(victim.Done, wanted.Done)) {
-			return false
+		for _, other := range c {
+			if other.wanted != wanted && !h.recorded(h.proved(wanted.Start, other.wanted.Done, [2]*history.Store{wanted.Store, other.wanted.Store})) {
+				return false
+			}
 		}
 	}
 	return true
