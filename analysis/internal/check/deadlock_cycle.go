@@ -12,6 +12,13 @@ import (
 // The limits of the search for one victim's cycle.
 const mostParties, mostWaiters, mostTests = 8, 512, 4096
 
+const (
+	// lateReply is about the longest that a store's answer usually takes to end its span.
+	lateReply = int64(50 * time.Millisecond)
+	// longWait is one of which a late answer can be only a small part.
+	longWait = 10 * lateReply
+)
+
 // cycle has the victim's wait first. Each waits for the next, and the last for the victim.
 type cycle []blocking
 
@@ -55,13 +62,20 @@ func (s *scan) findCycle(victim ask, all *timetable) (cycle, *Account) {
 // chooseNamed takes the cycle that formed first: the victim's refusal let the later calls and holders in.
 // Another victim makes that unsure, since it may have been refused, and let others in, just before.
 func (h *hunt) chooseNamed(cycles []cycle) (cycle, *Account) {
+	// One whose other victim was refused sooner had probably been broken by that.
+	broken := func(c cycle) bool {
+		return slices.ContainsFunc(c, func(e blocking) bool { return e.wanted.Victim && h.place(e.wanted.Done) < h.victim.done })
+	}
+	if cycles = slices.DeleteFunc(cycles, broken); len(cycles) == 0 {
+		return nil, victimAlone
+	}
 	first := slices.MinFunc(cycles, func(a, b cycle) int {
 		return slices.CompareFunc(a, b, func(x, y blocking) int {
 			return cmp.Or(cmp.Compare(h.place(x.wanted.Start), h.place(y.wanted.Start)), cmp.Compare(h.place(x.held.Done), h.place(y.held.Done)))
 		})
 	})
 	unsure := slices.ContainsFunc(first[1:], func(e blocking) bool {
-		return e.wanted.Victim && h.place(e.wanted.Done)-h.victim.done <= h.lag()
+		return e.wanted.Victim && h.place(e.wanted.Done)-h.victim.done <= lateReply
 	})
 	switch {
 	case len(cycles) > 1 && (unsure || slices.ContainsFunc(first, func(e blocking) bool { return e.held.Presumed })):
@@ -85,9 +99,11 @@ func (h *hunt) chooseFreed(cycles []cycle, account *Account) (cycle, *Account) {
 
 // lag is how much sooner than the victim a request may have learnt that the deadlock was over.
 func (h *hunt) lag() int64 {
-	const usual = int64(50 * time.Millisecond)
 	waited := h.victim.done - h.victim.start
-	return min(waited, max(usual, waited/4))
+	if waited < longWait {
+		return waited
+	}
+	return waited / 4
 }
 
 func (h *hunt) gather(all *timetable) {
@@ -102,7 +118,6 @@ func (h *hunt) gather(all *timetable) {
 		b := a.bid()
 		switch {
 		case a.done < from, a.locker == h.victim.locker, b.Resource.Scope != victim.Resource.Scope:
-		case b.Victim && a.done < h.victim.done: // its refusal broke any cycle that it was in
 		case !h.Earlier(b.Done, victim.Start).Holds && !h.Earlier(victim.Done, b.Start).Holds:
 			h.waiters = append(h.waiters, a)
 		}
@@ -172,9 +187,10 @@ func (h *hunt) isProved(c cycle) bool {
 }
 
 // wasFreed reports whether the call that waits for the victim did wait, and ended as the victim's did.
+// After a short wait, the delay of the replies hides that.
 func (h *hunt) wasFreed(c cycle) bool {
 	const share = 20
 	last, near := c[len(c)-1].wanted, (h.victim.done-h.victim.start)/share
 	done := h.place(last.Done)
-	return !last.Victim && h.place(last.Start) < h.victim.done-near && max(done-h.victim.done, h.victim.done-done) <= near
+	return !last.Victim && near >= longWait/share && h.place(last.Start) < h.victim.done-near && max(done-h.victim.done, h.victim.done-done) <= near
 }

@@ -22,7 +22,7 @@ const nestedLocks = 8
 
 // eachNesting visits the nestings among the bids that are picked. Of the bids
 // with one key, only the first counts while its lock is held.
-func eachNesting[K comparable](h *history.History, key func(*history.Bid) (K, bool), visit func(nesting)) {
+func eachNesting[K comparable](g *graph.Graph, h *history.History, key func(*history.Bid) (K, bool), visit func(nesting)) {
 	var open []int
 	for _, bids := range h.Bids {
 		if len(bids) < 2 {
@@ -41,7 +41,8 @@ func eachNesting[K comparable](h *history.History, key func(*history.Bid) (K, bo
 			heldBy[k] = b
 			open = slices.DeleteFunc(open, func(at int) bool { return bids[at].Last < i })
 			for _, at := range open {
-				if bids[at].Start != b.Start && !b.NoWait {
+				// Of one statement's rows, or of two that began in one step of time, either may be the first.
+				if g.Events[bids[at].Start].Time != g.Events[b.Start].Time && !b.NoWait {
 					visit(nesting{bids, at, i})
 				}
 			}
@@ -113,7 +114,7 @@ func (s *scan) findOppositeOrders(h *history.History, met map[[2]*history.Reques
 		at int64
 	}
 	var all []timed
-	eachNesting(h, func(b *history.Bid) (*history.Resource, bool) {
+	eachNesting(s.Graph, h, func(b *history.Bid) (*history.Resource, bool) {
 		return b.Resource, wanted[b.Resource.Index] > 1 && isNamed(b)
 	}, func(n nesting) {
 		all = append(all, timed{n, s.place(n.second().Done)})
@@ -175,7 +176,7 @@ func (s *scan) exposeOppositeOrders(h *history.History) {
 	}
 	var ways []way
 	nestings, byTables := map[way][]nesting{}, map[tables][]way{}
-	eachNesting(h, func(b *history.Bid) (lockTable, bool) { return tableOf(b), b.Table != "" }, func(n nesting) {
+	eachNesting(s.Graph, h, func(b *history.Bid) (lockTable, bool) { return tableOf(b), b.Table != "" }, func(n nesting) {
 		w := way{tables{tableOf(n.first()), tableOf(n.second())}, s.codeOf(n.second().Operation)}
 		if nestings[w] = append(nestings[w], n); len(nestings[w]) == 1 {
 			ways, byTables[w.tables] = append(ways, w), append(byTables[w.tables], w)
