@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/adapter/call"
+	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/words"
@@ -94,7 +95,7 @@ func (r *Run) Coverage() Coverage {
 			case r.countUnchecked(&c, hidden, o) != ValueHidden:
 				continue
 			}
-			if span := r.graph.Events[o.Start].Span; span != graph.None {
+			if span := r.graph.Events[o.Start].Span; span != graph.None && !sqltext.ParametersOf(r.graph.Attrs(o.Start)).Recorded() {
 				scopes[r.graph.Spans[span].Record.Scope]++
 			}
 		}

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -66,8 +67,24 @@ var endings = []struct {
 // repetition ends the name of a form's second field for one password.
 var repetition = regexp.MustCompile(`(?i)(password|passwd|pwd)[_.-]?(?:\d|confirm(?:ation)?|repeat|again)$`)
 
-// IsPassword reports whether a column or field of that name holds one.
-func IsPassword(name string) bool { return hints(name) != 0 && sortOf(name) == password }
+// Column gives the values of a column or field as they may be shown: none for
+// a password, and for a token its stand-in, which still tells two rows apart.
+func Column(name string, values []string) []string {
+	if hints(name) == 0 {
+		return values
+	}
+	s := sortOf(name)
+	if s == password {
+		return nil
+	}
+	values = slices.Clone(values)
+	for i, value := range values {
+		if s.covers(value, 0) {
+			values[i] = new(Masker).hide(value, s, naming)
+		}
+	}
+	return values
+}
 
 func sortOf(name string) sort {
 	for _, group := range endings {

@@ -95,7 +95,7 @@ func (m *Masker) fields(text string, at place) string {
 	for _, command := range setsFields.FindAllStringSubmatchIndex(text, -1) {
 		from := command[2]
 		for _, match := range field.FindAllStringSubmatchIndex(text[from:command[3]], -1) {
-			if value := text[from+match[4] : from+match[5]]; IsPassword(text[from+match[2]:from+match[3]]) && value[0] != '[' {
+			if value := text[from+match[4] : from+match[5]]; sortOf(text[from+match[2]:from+match[3]]) == password && value[0] != '[' {
 				e.replace(from+match[4], from+match[5], m.hideWhole(value, password, at))
 			}
 		}

@@ -73,6 +73,7 @@ const (
 	Unparsed            // its statement is not understood
 	Unserialized        // the store refused it because a rival had changed the row
 	Deadlocked          // its transaction was the victim of a deadlock
+	Unique              // an insert into a table that is known to have a unique index
 	dropped
 )
 

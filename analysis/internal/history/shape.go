@@ -42,6 +42,8 @@ type Shape struct {
 	// Compared are the columns that a CAS requires to be as it read them. Nil
 	// means that any change of the row stops it.
 	Compared []string
+	// Rows is nil in a store of plain keys, and for a statement that is not understood.
+	Rows *Rows
 	// Returned is what a change also reads, or nil.
 	Returned *Shape
 	// Statement is its text, where that is on another span. Command is the id of an Apply's command.

@@ -2,6 +2,8 @@
 // parsers describe a statement as Accesses, from which operations are made.
 package table
 
+import "github.com/causal/causal/analysis/internal/history"
+
 // Verb is what a statement does to a table.
 type Verb uint8
 
@@ -29,6 +31,13 @@ type Value struct {
 type Term struct {
 	Column string
 	Values []Value
+}
+
+// Test is one of a condition's parts that is no Term.
+type Test struct {
+	Column     string
+	Comparison history.Comparison
+	Value      Value
 }
 
 // How says where a column's new value comes from.
@@ -61,6 +70,12 @@ const (
 	Shared
 )
 
+// AsksForOne reports whether a limit is that of a read of one row. Django's get
+// asks for 21 rows and Entity Framework's Single for 2, to see that there is one.
+func AsksForOne(limit string, ordered bool) bool {
+	return limit == "1" || !ordered && (limit == "21" || limit == "2")
+}
+
 // Access is what one statement does to one table or collection. Names of SQL
 // tables and columns are in lower case.
 type Access struct {
@@ -74,10 +89,16 @@ type Access struct {
 	Flags []string
 	// Tested are the columns that the condition tests in any other way.
 	Tested []string
+	// Tests says how it tests the Flags and the Tested.
+	Tests []Test
 	// Joined says that conditions on other tables narrow the rows too.
 	Joined bool
 	// Single says that it asks for one row, as LIMIT 1 does.
 	Single bool
+	// Limit is the placeholder, if any, that stands for the limit and makes Single a guess.
+	Limit Value
+	// Ordered says that it sorts its rows.
+	Ordered bool
 	// Some says that two callers may get different ones of the rows that match:
 	// SKIP LOCKED, OFFSET, or a limit on a change.
 	Some bool
@@ -86,9 +107,9 @@ type Access struct {
 	Columns []string
 	// Returns says that a change hands back its rows.
 	Returns bool
-	// Aggregate says that it returns a count, a sum or mere existence, and no row.
-	Aggregate bool
-	Lock      Lock
+	// Aggregate says that it returns a count, a sum or, with Existence, only whether there is a row.
+	Aggregate, Existence bool
+	Lock                 Lock
 
 	// Set holds the assignments of an Update, or those of an Upsert to a row that
 	// exists. It is nil when the whole row is replaced, or they are not shown.

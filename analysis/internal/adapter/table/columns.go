@@ -37,8 +37,3 @@ func isStamp(column string) bool {
 	}
 	return name == "dateupdated" || name == "datemodified"
 }
-
-// isReference reports whether a column is named like the key of another table.
-func isReference(column string) bool {
-	return column != "id" && strings.HasSuffix(plain(column), "id") && !strings.HasSuffix(column, "uuid")
-}

@@ -3,6 +3,7 @@ package table
 import (
 	"slices"
 
+	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/history"
 )
 
@@ -21,14 +22,16 @@ type facts struct {
 	byID   int
 	// divides holds the columns in which changes of one id differ; firstBeside finds them.
 	divides     map[string]bool
-	firstBeside map[equality]string
+	firstBeside map[history.Cell]string
 	companions  []string
 
 	// aliases gives the key of a row that was read by another name, or "" where that led to several.
 	aliases map[string]string
 	// rewritten holds the times that a later request wrote again; timesWritten finds them.
 	rewritten    map[string]bool
-	timesWritten map[equality]*use
+	timesWritten map[history.Cell]*use
+	// unique says that an index refused an insert.
+	unique bool
 	// isolated holds the names of the requests that the store refused for a rival's change.
 	isolated map[string]bool
 }
@@ -38,7 +41,7 @@ func (t *Tables) factsOf(run *Run) *facts {
 	if t.facts[key] == nil {
 		t.facts[key] = &facts{
 			assigned: map[string]bool{}, tested: map[string]bool{}, known: map[string]bool{}, beside: map[string]int{}, divides: map[string]bool{},
-			firstBeside: map[equality]string{}, aliases: map[string]string{}, rewritten: map[string]bool{}, timesWritten: map[equality]*use{},
+			firstBeside: map[history.Cell]string{}, aliases: map[string]string{}, rewritten: map[string]bool{}, timesWritten: map[history.Cell]*use{},
 			isolated: map[string]bool{},
 		}
 	}
@@ -47,6 +50,7 @@ func (t *Tables) factsOf(run *Run) *facts {
 
 func (f *facts) note(u *use) {
 	a := u.run.Access
+	f.unique = f.unique || a.Verb == Insert && call.Mentions(u.run.Error, uniqueViolations...)
 	for _, set := range a.Set {
 		// A save of every column writes the key back as it was.
 		if f.known[set.Column] = true; !u.writesBack(set) {
@@ -62,28 +66,28 @@ func (f *facts) note(u *use) {
 	for _, column := range a.Columns {
 		f.known[column] = true
 	}
-	id, hasID := valueOf(u.equal, "id")
+	id, hasID := u.equal.Of("id")
 	if !hasID || a.Verb != Update && a.Verb != Delete {
 		return
 	}
 	f.byID++
 	for _, e := range u.equal {
-		f.beside[e.column]++
-		if e.column == "id" || id == "" || e.value == "" {
+		f.beside[e.Column]++
+		if e.Column == "id" || id == "" || e.Value == "" {
 			continue
 		}
-		if first, seen := f.firstBeside[equality{e.column, id}]; !seen {
-			f.firstBeside[equality{e.column, id}] = e.value
-		} else if first != e.value {
-			f.divides[e.column] = true
+		if first, seen := f.firstBeside[history.Cell{Column: e.Column, Value: id}]; !seen {
+			f.firstBeside[history.Cell{Column: e.Column, Value: id}] = e.Value
+		} else if first != e.Value {
+			f.divides[e.Column] = true
 		}
 	}
 }
 
 // writesBack reports whether an assignment gives a column the value that the condition requires of it.
 func (u *use) writesBack(set Assignment) bool {
-	old, _ := valueOf(u.equal, set.Column)
-	return old != "" && set.How == Given && slices.Equal(u.run.Resolve(set.Value), []string{old})
+	old, _ := u.equal.Of(set.Column)
+	return old != "" && set.How == Given && u.run.cell(set.Column, set.Value).Value == old
 }
 
 // keyColumns are id and those that name a row together with it: columns that
@@ -99,13 +103,4 @@ func (f *facts) keyColumns() []string {
 		slices.Sort(f.companions)
 	}
 	return f.companions
-}
-
-func valueOf(equal []equality, column string) (string, bool) {
-	for _, e := range equal {
-		if e.column == column {
-			return e.value, true
-		}
-	}
-	return "", false
 }

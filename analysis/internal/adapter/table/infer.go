@@ -24,7 +24,7 @@ func (u *use) selectsOne() bool {
 	case a.Single || u.run.Count == 1:
 		return !a.Joined || len(u.key) > 0
 	}
-	return len(u.key) > 0 && !a.Joined && u.run.Count == Uncounted && !slices.ContainsFunc(u.key, func(e equality) bool { return isReference(e.column) })
+	return len(u.key) > 0 && !a.Joined && u.run.Count == Uncounted && !slices.ContainsFunc(u.key, func(e history.Cell) bool { return history.IsReference(e.Column) })
 }
 
 // take gives a use the row of another.
@@ -42,9 +42,9 @@ func (u *use) take(key string, why *history.Claim) {
 
 // agrees reports whether nothing that two statements show says that their rows differ.
 func (u *use) agrees(other *use) bool {
-	return !slices.ContainsFunc(u.key, func(e equality) bool {
-		value, has := valueOf(other.key, e.column)
-		return has && value != "" && e.value != "" && value != e.value
+	return !slices.ContainsFunc(u.key, func(e history.Cell) bool {
+		value, has := other.key.Of(e.Column)
+		return has && value != "" && e.Value != "" && value != e.Value
 	})
 }
 
@@ -147,7 +147,7 @@ func (t *Tables) fillForwards(single []*use) {
 // mayFollow reports whether a use that hides its row may be of an earlier one's.
 // A read by other columns than that one's looks for some other row.
 func (u *use) mayFollow(earlier *use) bool {
-	sameColumns := slices.EqualFunc(u.key, earlier.key, func(a, b equality) bool { return a.column == b.column })
+	sameColumns := slices.EqualFunc(u.key, earlier.key, func(a, b history.Cell) bool { return a.Column == b.Column })
 	return u.agrees(earlier) && (u.Op != history.Read || u.keyed || sameColumns || u.filterHidden())
 }
 
@@ -160,7 +160,7 @@ func (t *Tables) findSources(uses []*use) {
 	sources := map[string]*use{}
 	for _, u := range uses {
 		source, seen := sources[u.Key]
-		if id, _ := valueOf(u.key, "id"); u.Key == "" || !seen && (id == "" || !slices.Contains(segments, id)) {
+		if id, _ := u.key.Of("id"); u.Key == "" || !seen && (id == "" || !slices.Contains(segments, id)) {
 			source = list
 		}
 		if sources[u.Key] = source; u.Op.Changes() && source != nil && source.Key != u.Key && !u.Is(history.OwnRow|history.Inserts) {

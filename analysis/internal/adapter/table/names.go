@@ -23,12 +23,12 @@ func (t *Tables) nameRow(u *use) {
 	}
 	if hidden := u.hiddenColumns(); len(hidden) > 0 || u.filterHidden() {
 		if key := t.RuleKey(u.run.Call, u.run.Table); key != "" && len(hidden) == 1 {
-			u.key[hidden[0]].value = key
+			u.key[hidden[0]].Value = key
 		} else if key != "" {
-			u.key, u.keyed = []equality{{"id", key}}, true
+			u.key, u.keyed = history.Cells{{Column: "id", Value: key}}, true
 		}
 	}
-	if u.name = u.spell(); u.name == "" {
+	if u.name = u.key.Name(u.run.Name); u.name == "" {
 		if len(u.key) == 0 && !u.filterHidden() {
 			u.Flags |= history.Scans
 		}
@@ -60,13 +60,13 @@ func (u *use) splitEqualities() {
 	if a.Verb != Select && a.Verb != Insert {
 		u.compared = u.comparedColumns()
 	}
-	_, hasID := valueOf(u.equal, "id")
+	_, hasID := u.equal.Of("id")
 	keyColumns := u.facts.keyColumns()
 	offered := a.Verb == Insert || len(a.Inserted) > 0 && a.Key == nil
 	for _, e := range u.equal {
 		switch {
-		case hasID && a.Key == nil && !slices.Contains(keyColumns, e.column), !hasID && offered:
-		case isVersion(e.column) && len(u.equal) > 1, slices.Contains(u.compared, e.column) && len(u.equal) > len(u.compared):
+		case hasID && a.Key == nil && !slices.Contains(keyColumns, e.Column), !hasID && offered:
+		case isVersion(e.Column) && len(u.equal) > 1, slices.Contains(u.compared, e.Column) && len(u.equal) > len(u.compared):
 		default:
 			u.key = append(u.key, e)
 		}
@@ -108,28 +108,11 @@ func (u *use) comparedColumns() (columns []string) {
 // hiddenColumns are the places in key whose values are hidden.
 func (u *use) hiddenColumns() (places []int) {
 	for i, e := range u.key {
-		if e.value == "" {
+		if e.Value == "" {
 			places = append(places, i)
 		}
 	}
 	return places
-}
-
-// spell names a row as table:5 or table:column=5, or is "" when that is hidden.
-func (u *use) spell() string {
-	parts := make([]string, len(u.key))
-	for i, e := range u.key {
-		if e.value == "" {
-			return ""
-		}
-		if parts[i] = e.value; len(u.key) > 1 || e.column != "id" {
-			parts[i] = e.column + "=" + e.value
-		}
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return u.run.Name + ":" + strings.Join(parts, ",")
 }
 
 // nameJoined names the rows that a statement reaches only through a keyed table by that key.
@@ -146,7 +129,7 @@ func nameJoined(uses []*use) {
 			}
 			var parts []string
 			for _, e := range uses[at].key {
-				parts = append(parts, uses[at].run.Table+"."+e.column+"="+e.value)
+				parts = append(parts, uses[at].run.Table+"."+e.Column+"="+e.Value)
 			}
 			u.Key, u.Flags = u.run.Name+":"+strings.Join(parts, ","), u.Flags&^history.Scans
 		}

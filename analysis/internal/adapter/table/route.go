@@ -44,18 +44,18 @@ func parametersOf(route, path string) (parameters []parameter) {
 func (t *Tables) takeFromRoute(u *use) bool {
 	hidden := u.hiddenColumns()
 	if u.filterHidden() && len(u.key) == 0 {
-		u.key, hidden = []equality{{column: "id"}}, []int{0}
+		u.key, hidden = history.Cells{{Column: "id"}}, []int{0}
 	}
 	if len(hidden) != 1 || u.several || u.run.Verb == Insert {
 		return false
 	}
 	column := &u.key[hidden[0]]
-	fitting := slices.DeleteFunc(parametersOf(u.Request.Route(t.Graph)), func(p parameter) bool { return !p.fits(u, plain(column.column)) })
+	fitting := slices.DeleteFunc(parametersOf(u.Request.Route(t.Graph)), func(p parameter) bool { return !p.fits(u, plain(column.Column)) })
 	if len(fitting) != 1 {
 		return false
 	}
-	column.value = fitting[0].value
-	u.take(u.spell(), fromRoute)
+	column.Value = fitting[0].value
+	u.take(u.key.Name(u.run.Name), fromRoute)
 	if !u.keyed && u.isNarrowed() {
 		u.Assume(narrowed, history.Open)
 	}

@@ -34,11 +34,11 @@ func (t *Tables) shape(uses []*use) {
 		a := u.run.Access
 		u.Statement, u.Tested = u.run.Text, slices.Concat(a.Flags, a.Tested)
 		for _, term := range a.Equal {
-			if _, names := valueOf(u.key, term.Column); !names || !u.keyed && u.facts.assigned[term.Column] && len(u.key) > 1 {
+			if _, names := u.key.Of(term.Column); !names || !u.keyed && u.facts.assigned[term.Column] && len(u.key) > 1 {
 				u.Tested = append(u.Tested, term.Column)
 			}
 		}
-		if a.Verb == Select {
+		if u.Rows = u.rows(); a.Verb == Select {
 			reads[read{u.Tx, u.Key}] = true
 			u.shapeRead(u.Shape)
 			continue
@@ -50,8 +50,7 @@ func (t *Tables) shape(uses []*use) {
 		u.shapeChange()
 		t.weighCondition(u, last[[2]string{u.Key, u.run.Text}] != u)
 		switch {
-		case u.Op != history.Write && u.Op != history.CAS:
-		case u.Tx != nil && u.Tx.NoLostUpdate && (reads[read{u.Tx, u.Key}] || reads[read{u.Tx, ""}]):
+		case u.Tx != nil && u.Tx.NoLostUpdate && (u.Op == history.Write || u.Op == history.CAS) && (reads[read{u.Tx, u.Key}] || reads[read{u.Tx, ""}]):
 			u.Op, u.Compared, u.Flags = history.CAS, nil, u.Flags|history.Isolated
 		case len(u.facts.isolated) > 0 && u.Tx != nil && u.Tx.Level != history.Recorded && u.facts.isolated[u.Request.Name(t.Graph)]:
 			u.Flags |= history.MayBeIsolated
@@ -81,6 +80,9 @@ func (u *use) shapeChange() {
 		u.Op, u.Others, u.Flags = history.Update, history.Recomputed, u.Flags|history.Inserts|history.Idempotent|history.Checks
 		if len(u.key) == 0 {
 			u.Flags &^= history.Idempotent | history.Checks
+		}
+		if a.IfAbsent || u.facts.unique {
+			u.Flags |= history.Unique
 		}
 		if a.IfAbsent && u.run.Count < max(1, len(a.Inserted)) {
 			u.Assume(mayHaveFailed, history.Open)
@@ -116,7 +118,7 @@ func (u *use) shapeAssignments() {
 	}
 	u.Op = history.Update
 	for _, a := range set {
-		if _, names := valueOf(u.key, a.Column); names && a.Column == "id" || (names || slices.Contains(u.compared, a.Column)) && u.writesBack(a) {
+		if _, names := u.key.Of(a.Column); names && a.Column == "id" || (names || slices.Contains(u.compared, a.Column)) && u.writesBack(a) {
 			continue // it stays as it was
 		}
 		action := actions[a.How]

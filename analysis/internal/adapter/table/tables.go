@@ -41,16 +41,13 @@ type Run struct {
 	Unshown bool
 }
 
-// equality is a column and its value, which is "" when hidden.
-type equality struct{ column, value string }
-
 // use is an operation on one row, or on all those of one predicate.
 type use struct {
 	*history.Operation
 	run   *Run
 	facts *facts
 	// equal holds all the equalities, and key those that name the row.
-	equal, key []equality
+	equal, key history.Cells
 	// compared are the columns that make it a CAS.
 	compared []string
 	// several says that it stands for the hidden rows of a list.
@@ -83,6 +80,11 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 		}
 		return nil
 	}
+	if limit := run.Resolve(run.Limit); len(limit) == 1 {
+		settled := *run.Access
+		settled.Single, settled.Limit = AsksForOne(limit[0], run.Ordered), Value{}
+		run.Access = &settled
+	}
 	rows, several := run.rows()
 	operations := make([]*history.Operation, len(rows))
 	for i, equal := range rows {
@@ -101,29 +103,45 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 		}
 		t.Reader.Add(u.Operation, run.Outcome)
 	}
+	if look := run.vainSearch(); look != nil {
+		return append(t.Add(look), operations...)
+	}
 	return operations
+}
+
+// vainSearch is the read that a change by a predicate makes by finding no row, or nil.
+func (run *Run) vainSearch() *Run {
+	if run.Count != 0 || run.Verb != Update && run.Verb != Delete || run.Outcome != history.Done ||
+		len(run.Equal) == 0 || slices.ContainsFunc(run.Equal, func(t Term) bool { return t.Column == "id" || isVersion(t.Column) }) {
+		return nil
+	}
+	look := *run
+	look.Access = &Access{
+		Table: run.Table, Schema: run.Schema, Equal: run.Equal, Flags: run.Flags, Tested: run.Tested, Tests: run.Tests, Joined: run.Joined, Some: run.Some,
+		Columns: []string{}, Aggregate: true, Existence: true,
+	}
+	return &look
 }
 
 // firstValue is the one value that a change stores, if it is recorded.
 func (run *Run) firstValue(set []Assignment) string {
 	set = slices.DeleteFunc(slices.Clone(set), func(a Assignment) bool { return isStamp(a.Column) || a.Column == "id" })
-	if len(set) != 1 || set[0].How != Given || secret.IsPassword(set[0].Column) {
+	if len(set) != 1 || set[0].How != Given {
 		return ""
 	}
-	return strings.Join(run.Resolve(set[0].Value), ",")
+	return run.cell(set[0].Column, set[0].Value).Value
 }
 
 // rows lists the equalities of each row. It reports whether one of them stands for several.
-func (run *Run) rows() (rows [][]equality, several bool) {
+func (run *Run) rows() (rows []history.Cells, several bool) {
 	if run.Verb == Insert || run.Verb == Upsert && len(run.Inserted) > 0 {
 		return run.insertedRows(), false
 	}
-	rows = [][]equality{nil}
+	rows = []history.Cells{nil}
 	for _, term := range run.Equal {
 		var values []string
 		for _, v := range term.Values {
-			// A password must not become part of a name, though it be bound to a parameter.
-			if resolved := run.Resolve(v); resolved != nil && !secret.IsPassword(term.Column) {
+			if resolved := run.shown(term.Column, v); resolved != nil {
 				values = append(values, resolved...)
 			} else {
 				values, several = append(values, ""), several || len(term.Values) > 1
@@ -134,10 +152,10 @@ func (run *Run) rows() (rows [][]equality, several bool) {
 		if values = distinct(values); len(values) == 0 || len(rows) > 1 && len(values) > 1 && len(rows)*len(values) > mostCombined {
 			values, several = []string{""}, true
 		}
-		combined := make([][]equality, 0, len(rows)*len(values))
+		combined := make([]history.Cells, 0, len(rows)*len(values))
 		for _, row := range rows {
 			for _, value := range values {
-				combined = append(combined, append(slices.Clip(row), equality{term.Column, value}))
+				combined = append(combined, append(slices.Clip(row), history.Cell{Column: term.Column, Value: value}))
 			}
 		}
 		if rows = combined; len(rows[0]) == mostKeyColumns {
@@ -161,19 +179,19 @@ func distinct(values []string) []string {
 	})
 }
 
-func (run *Run) insertedRows() [][]equality {
-	rows := make([][]equality, max(1, len(run.Inserted)))
+func (run *Run) insertedRows() []history.Cells {
+	rows := make([]history.Cells, max(1, len(run.Inserted)))
 	for i, row := range run.Inserted {
 		for _, a := range row {
 			if run.Key != nil && !slices.Contains(run.Key, a.Column) {
 				continue
 			}
 			// MySQL generates an id when given 0.
-			if value := strings.Join(run.Resolve(a.Value), ","); a.Column != "id" || value != "0" {
-				rows[i] = append(rows[i], equality{a.Column, value})
+			if value := run.cell(a.Column, a.Value).Value; a.Column != "id" || value != "0" {
+				rows[i] = append(rows[i], history.Cell{Column: a.Column, Value: value})
 			}
 		}
-		slices.SortStableFunc(rows[i], func(a, b equality) int { return strings.Compare(a.column, b.column) })
+		slices.SortStableFunc(rows[i], func(a, b history.Cell) int { return strings.Compare(a.Column, b.Column) })
 	}
 	return rows
 }
@@ -193,8 +211,10 @@ func (t *Tables) Finish() {
 		}
 	}
 	for _, uses := range t.requests {
-		for _, u := range uses {
-			u.takeKnownAlias()
+		for i, u := range uses {
+			if !u.insertsNext(uses[i+1:]) { // which shows that it found no row
+				u.takeKnownAlias()
+			}
 			u.facts.noteTimes(t, u)
 		}
 	}

@@ -19,7 +19,7 @@ func (f *facts) noteTimes(t *Tables, u *use) {
 		if f.rewritten[set.Column] || !u.run.isTime(set) {
 			continue
 		}
-		cell := equality{set.Column, u.Key}
+		cell := history.Cell{Column: set.Column, Value: u.Key}
 		first := f.timesWritten[cell]
 		if first == nil {
 			f.timesWritten[cell] = u

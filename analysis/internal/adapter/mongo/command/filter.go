@@ -1,10 +1,12 @@
 package command
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/causal/causal/analysis/internal/adapter/table"
+	"github.com/causal/causal/analysis/internal/history"
 )
 
 // readFilters gives an access the conditions of filters that must all hold.
@@ -40,7 +42,9 @@ func (c conditions) filter(filter any) {
 			if len(columns) == 0 {
 				columns = []string{name}
 			}
-			c.access.Tested = append(c.access.Tested, columns...)
+			for _, column := range columns {
+				c.test(column, history.Opaque, nil)
+			}
 		case "$comment":
 		default:
 			c.field(name, d[name])
@@ -53,7 +57,7 @@ func (c conditions) field(path string, condition any) {
 	operators, _ := condition.(document)
 	switch {
 	case !c.required || !whole || strings.HasPrefix(name, "$"):
-		c.access.Tested = append(c.access.Tested, name)
+		c.test(name, history.Opaque, condition)
 	case !isOperators(operators):
 		c.operator(name, "$eq", condition)
 	default:
@@ -70,7 +74,7 @@ func (c conditions) operator(name, operator string, operand any) {
 	// No document is sought by a null id: that is a value which Python did not show.
 	case operator == "$exists", (operator == "$eq" || operator == "$ne") && isFlag(operand) && name != "id",
 		(operator == "$in" || operator == "$nin") && len(list) > 0 && !slices.ContainsFunc(list, isNoFlag):
-		a.Flags = append(a.Flags, name)
+		a.Flags, a.Tests = append(a.Flags, name), append(a.Tests, flagTest(name, operator, operand))
 	case operator == "$eq", operator == "$in" && !isList:
 		a.Equal = append(a.Equal, table.Term{Column: name, Values: []table.Value{valueOf(operand)}})
 	case operator == "$in" && len(list) > 0 && !slices.ContainsFunc(list, isNoValue):
@@ -80,8 +84,25 @@ func (c conditions) operator(name, operator string, operand any) {
 		}
 		a.Equal = append(a.Equal, term)
 	default:
-		a.Tested = append(a.Tested, name)
+		c.test(name, comparisons[operator], operand)
 	}
+}
+
+var comparisons = map[string]history.Comparison{
+	"$eq": history.Equal, "$ne": history.Unequal, "$lt": history.Below, "$lte": history.AtMost, "$gt": history.Above, "$gte": history.AtLeast,
+}
+
+func (c conditions) test(name string, comparison history.Comparison, operand any) {
+	a := c.access
+	a.Tested, a.Tests = append(a.Tested, name), append(a.Tests, table.Test{Column: name, Comparison: comparison, Value: valueOf(operand)})
+}
+
+func flagTest(name, operator string, operand any) table.Test {
+	value := history.Null
+	if operand != nil {
+		value = fmt.Sprint(operand)
+	}
+	return table.Test{Column: name, Comparison: comparisons[operator], Value: table.Value{Text: value, Known: true}}
 }
 
 func isFlag(v any) bool { return v == nil || v == true || v == false }

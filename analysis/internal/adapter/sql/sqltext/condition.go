@@ -50,11 +50,14 @@ func conjuncts(ts tokens) []tokens {
 // predicate applies a condition that has no AND or OR.
 func (f filter) predicate(ts tokens) {
 	if c, ok := f.flagOf(ts); ok {
-		f.flag(c)
+		f.flag(c, flagTest(ts))
 		return
 	}
 	if c, values, ok := f.equality(ts); ok {
 		f.equal(c, values)
+		return
+	}
+	if f.comparesValue(ts) {
 		return
 	}
 	left, operator, right := comparison(ts)

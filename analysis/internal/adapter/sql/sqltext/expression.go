@@ -1,11 +1,16 @@
 package sqltext
 
+import "github.com/causal/causal/analysis/internal/adapter/table"
+
 // reads is what an expression draws on.
 type reads struct {
 	columns    []column
-	aggregates bool // it counts or sums rows
-	queries    bool // it has a sub-select
+	values     []table.Value // the first few literals and parameters, and a hidden one for the rest
+	aggregates bool          // it counts or sums rows
+	queries    bool          // it has a sub-select
 }
+
+const mostValues = 8
 
 // expression finds the columns of an expression, and reads its calls and
 // sub-selects. Each expression must come here once only.
@@ -22,6 +27,12 @@ func (p *parser) expression(ts tokens, s *scope) reads {
 			r.queries = true
 			i += t.inside
 			continue
+		}
+		if value, is := operand(ts[i : i+1]); is && len(r.values) <= mostValues {
+			if len(r.values) == mostValues {
+				value = table.Value{}
+			}
+			r.values = append(r.values, value)
 		}
 		if !t.isIdentifier() {
 			continue
@@ -58,7 +69,7 @@ func (p *parser) subquery(ts tokens, s *scope, existence bool) result {
 		return rows
 	}
 	for _, r := range p.relations[first:] {
-		r.counted = true
+		r.counted, r.Existence = true, true
 	}
 	return rows
 }

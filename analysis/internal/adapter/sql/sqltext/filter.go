@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/adapter/table"
+	"github.com/causal/causal/analysis/internal/history"
 )
 
 // filter applies a condition. It narrows only the relations from first up to
@@ -87,9 +88,17 @@ func (r *relation) setTerm(name string, t term) {
 	r.terms[name] = t
 }
 
-func (f filter) flag(c column) {
+func (f filter) flag(c column, test table.Test) {
 	if f.restricts(c.of, false) {
-		c.of.Flags = append(c.of.Flags, c.name)
+		test.Column = c.name
+		c.of.Flags, c.of.Tests = append(c.of.Flags, c.name), append(c.of.Tests, test)
+	}
+}
+
+// compare notes a comparison of a column with a value.
+func (f filter) compare(c column, comparison history.Comparison, value table.Value) {
+	if !c.isConstant() && f.restricts(c.of, false) {
+		c.of.Tested, c.of.Tests = append(c.of.Tested, c.name), append(c.of.Tests, table.Test{Column: c.name, Comparison: comparison, Value: value})
 	}
 }
 
@@ -104,6 +113,10 @@ func (f filter) test(r reads) {
 		if !c.isConstant() && f.restricts(c.of, false) {
 			c.of.Tested = append(c.of.Tested, c.name)
 			c.of.Joined = c.of.Joined || several
+			c.of.Tests = append(c.of.Tests, table.Test{Column: c.name, Value: known(c.name)})
+			for _, value := range r.values {
+				c.of.Tests = append(c.of.Tests, table.Test{Column: c.name, Value: value})
+			}
 		}
 	}
 	if r.queries {

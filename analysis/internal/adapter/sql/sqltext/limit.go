@@ -1,5 +1,7 @@
 package sqltext
 
+import "github.com/causal/causal/analysis/internal/adapter/table"
+
 // cutTop splits off SQL Server's leading "TOP (n)".
 func cutTop(ts tokens) (count, rest tokens) {
 	next := ts.at(1)
@@ -30,7 +32,7 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 	}
 	order := cs.get("order").from(1)
 	unordered := len(order) == 0 || order.starts("(", "select") && order[0].inside == 3 // (SELECT NULL)
-	if offset != nil {
+	if r.Ordered = !unordered; offset != nil {
 		offset, _ = offset.cut("row", "rows")
 		skipped, _ := operand(offset)
 		// Prisma binds an offset, nearly always 0, to every query. Paging needs an order.
@@ -45,10 +47,9 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 	switch n, ok := operand(count); {
 	case !ok:
 	case !n.Known:
-		r.Single = r.Single || unordered || isByID(order, s)
+		r.Single, r.Limit = r.Single || unordered || isByID(order, s), n
 	default:
-		// Django's get asks for 21 rows and Entity Framework's Single for 2, to see that there is one.
-		r.Single = r.Single || n.Text == "1" || unordered && (n.Text == "21" || n.Text == "2")
+		r.Single = r.Single || table.AsksForOne(n.Text, !unordered)
 	}
 }
 

@@ -51,6 +51,9 @@ func (p Parameters) Resolve(v table.Value) []string {
 	return p.values[v.Parameter]
 }
 
+// Recorded reports whether the span has any.
+func (p Parameters) Recorded() bool { return len(p.values) > 0 }
+
 func (p *Parameters) set(name string, values []string) {
 	if len(values) == 0 || slices.ContainsFunc(values, func(text string) bool { return isMask(text) || endsCut(text) }) {
 		return

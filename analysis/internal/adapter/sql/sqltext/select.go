@@ -103,7 +103,7 @@ func (p *parser) selectFrom(ts tokens, outer *scope) result {
 		sums, constant = sums || out.aggregates, constant && out.values != nil
 	}
 	for _, r := range own {
-		r.counted = r.counted || sums || constant
+		r.counted, r.Existence = r.counted || sums || constant, r.Existence || constant && !sums
 	}
 	for _, clause := range cs {
 		switch {
