@@ -13,7 +13,7 @@ import (
 	"github.com/causal/causal/analysis/internal/lookup"
 )
 
-// Exposure is code that can race: it reads a table, and then overwrites it with
+// Exposure is code that can race, such as a read and then an overwrite with
 // no guard. It needs no key and no contention, and claims no incident.
 type Exposure struct {
 	// ID is the same for the same table in another dump.
@@ -21,6 +21,8 @@ type Exposure struct {
 	// Kind is that of the race that it can have.
 	Kind    string `json:"kind"`
 	Pattern string `json:"pattern"`
+	// Risk says what the code does, after "This code".
+	Risk string `json:"risk"`
 	// Operations are the names of the requests that do so, the commonest first.
 	Operations []string `json:"operations"`
 	// Statements are a read and the write that follows it, for each of the first few.
@@ -118,7 +120,7 @@ func (r *Run) exposure(e *check.Exposure) Exposure {
 	const mostExamples = 3
 	operations, examples := r.operationsOf(e)
 	described := Exposure{
-		ID: r.exposureID(e), Kind: e.Kind.Name, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
+		ID: r.exposureID(e), Kind: e.Kind.Name, Risk: e.Kind.Risk, Pattern: e.Pattern, Operations: operations, Count: len(e.Writes), Blind: e.Blind,
 		Table: examples[0].Write.Table, TraceID: r.event(examples[0].Write.Start).TraceID,
 	}
 	if rule := r.acceptance(described.ID, described.Kind, e.Pattern); rule != nil {

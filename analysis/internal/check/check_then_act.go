@@ -2,14 +2,19 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
 )
 
+const actsUnguarded = "tests a column in a read and then changes it without that condition, so that two requests can both pass"
+
+var checkThenAct *Kind
+
 func init() {
-	register(&Kind{Name: "check-then-act", Noun: "check-then-act race", Rank: 70, Check: findCheckThenAct, Picture: drawCheckThenAct, Fixes: Fixes{
+	checkThenAct = &Kind{Name: "check-then-act", Noun: "check-then-act race", Rank: 70, Check: findCheckThenAct, Picture: drawCheckThenAct, Expose: exposeActs, Risk: actsUnguarded, Fixes: Fixes{
 		"sql": {
 			"Put the check into the change, as in UPDATE … WHERE n > 0, and test whether a row changed.",
 			"Check with SELECT … FOR UPDATE, in one transaction with the change.",
@@ -20,7 +25,8 @@ func init() {
 			"Put the check into the change, or test the value that the change returns.",
 			"Hold one lock from before the check until after the change.",
 		},
-	}})
+	}}
+	register(checkThenAct)
 }
 
 func drawCheckThenAct(w *Witness, _ order.Timing) Picture {
@@ -44,12 +50,24 @@ var (
 
 const increments = "each read and then added atomically, and nothing shows a limit"
 
+func actsOnRead(it *item) bool {
+	return it.Op == history.Update && it.read != nil && !it.Is(history.Checks|history.Inserts)
+}
+
+func exposeActs(s *scan) {
+	for _, it := range s.data {
+		if actsOnRead(it) && checks(it) && len(holdsAround(it)) == 0 && !isIsolated(it) && !it.Is(history.MayBeIsolated|history.OwnRow) {
+			s.expose(it.read.Operation, it.Operation)
+		}
+	}
+}
+
 // findCheckThenAct finds requests that each read and then updated without a
 // condition, so that both may have acted on a check that only one could pass.
 func findCheckThenAct(s *scan) {
 	var acts byColumn
 	for _, b := range s.data {
-		if b.Op != history.Update || b.read == nil || b.Is(history.Checks|history.Inserts) {
+		if !actsOnRead(b) {
 			continue
 		}
 		acts.each(b, func(r *rivals) {
@@ -93,6 +111,43 @@ func (s *scan) testChecks(a, b *item) outcome {
 	}
 	s.report(w)
 	return tested
+}
+
+var bothPassed = says(0, "A and B both found the row in the state that they checked for, and both changed that, as only one should have.")
+
+// retell makes a check-then-act race of a lost update in which each overwrote the very state that it had checked for.
+func (s *scan) retell(loss *Witness) {
+	a, b := s.checkBefore(loss.A()), s.checkBefore(loss.B())
+	if a == nil || b == nil || loss.Certainty < Likely || loss.B().Read == nil || loss.B().Main.Op != history.Write {
+		return
+	}
+	loss.Kind, loss.Account = checkThenAct, bothPassed
+	for i, check := range []*history.Operation{a, b} {
+		if party := &loss.Parties[i]; check != party.Read {
+			party.Asides = append(party.Asides, check)
+		}
+	}
+}
+
+// checkBefore returns the read that required a certain value of a column that a party then overwrote, or nil.
+func (s *scan) checkBefore(p *Party) *history.Operation {
+	requires := func(read *history.Operation) bool {
+		return read != nil && read.Rows != nil && p.Main.Rows != nil && slices.ContainsFunc(p.Main.Rows.Stored, func(c history.Cell) bool {
+			_, names := read.Rows.Naming.Of(c.Column)
+			return names && stakeOf(c.Column) == state || slices.ContainsFunc(read.Rows.Tests, func(t history.Test) bool {
+				return t.Column == c.Column && (t.Comparison == history.Equal || t.Comparison == history.Unequal) && t.On(c.Value) != history.Yes && !strings.HasPrefix(c.Column, "deleted")
+			})
+		})
+	}
+	if requires(p.Read) {
+		return p.Read
+	}
+	for _, r := range s.relied.ofChange[p.Main] {
+		if r.footing == onCheck && requires(r.read.Operation) {
+			return r.read.Operation
+		}
+	}
+	return nil
 }
 
 // isIsolated reports whether the store would have refused a change, had its row changed since its read.

@@ -12,8 +12,10 @@ import (
 
 const oneLockOrder = "Take the locks in one order everywhere: the tables in a fixed sequence, and the rows by ascending key."
 
+const locksInTurn = "takes two locks in one order while other code takes them in the opposite one, so that the two can deadlock"
+
 func init() {
-	register(&Kind{Name: "deadlock", Noun: "deadlock", Rank: 32, SparesData: true, Survey: findDeadlocks, Narrate: narrateDeadlock, Picture: drawDeadlock, Fixes: Fixes{
+	register(&Kind{Name: "deadlock", Noun: "deadlock", Rank: 32, SparesData: true, Survey: findDeadlocks, Narrate: narrateDeadlock, Picture: drawDeadlock, Risk: locksInTurn, Fixes: Fixes{
 		"postgresql": {
 			oneLockOrder,
 			"Before a change of several rows, lock them with SELECT … ORDER BY id FOR UPDATE: an UPDATE or DELETE takes them in any order.",

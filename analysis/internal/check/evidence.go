@@ -186,29 +186,7 @@ var (
 // ground adds what any witness on data rests on: the premises of its
 // operations, and that they met in one store. It reports false if they did not.
 func (s *scan) ground(w *Witness) bool {
-	var doubted [history.Miss]bool
-	for i := range w.Parties {
-		p := &w.Parties[i]
-		take := func(o *history.Operation) {
-			for _, premise := range o.Premises {
-				doubted[premise.Topic] = true
-				w.rest(i, premise)
-			}
-		}
-		if p.Read != nil {
-			take(p.Read)
-		}
-		for _, o := range p.Asides {
-			take(o)
-		}
-		take(p.Main)
-	}
-	if !doubted[history.Row] {
-		w.rest(0, sameResource.Is(history.Recorded))
-	}
-	if !doubted[history.Effect] {
-		w.rest(0, tookEffect.Is(history.Recorded))
-	}
+	w.restOnSteps(sameResource, func(*history.Operation, history.Premise) bool { return true })
 	a, b := w.A().Main.Store, w.B().Main.Store
 	premise, may := a.Same(b)
 	if read := w.A().Read; premise.Basis == history.Recorded && read != nil && read.Resource == w.Resource {
@@ -223,6 +201,36 @@ func (s *scan) ground(w *Witness) bool {
 		w.rest(0, premise)
 	}
 	return may
+}
+
+// restOnSteps adds those premises of a witness's operations that apply.
+// Where none is about a row it records the claim rows, unless that is nil.
+func (w *Witness) restOnSteps(rows *history.Claim, applies func(*history.Operation, history.Premise) bool) {
+	var doubted [history.Miss]bool
+	for i := range w.Parties {
+		p := &w.Parties[i]
+		take := func(o *history.Operation) {
+			for _, premise := range o.Premises {
+				if applies(o, premise) {
+					doubted[premise.Topic] = true
+					w.rest(i, premise)
+				}
+			}
+		}
+		if p.Read != nil {
+			take(p.Read)
+		}
+		for _, o := range p.Asides {
+			take(o)
+		}
+		take(p.Main)
+	}
+	if !doubted[history.Row] && rows != nil {
+		w.rest(0, rows.Is(history.Recorded))
+	}
+	if !doubted[history.Effect] {
+		w.rest(0, tookEffect.Is(history.Recorded))
+	}
 }
 
 // meets reports whether two operations may touch one column, and whether they surely do.

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
-	"github.com/causal/causal/event"
 )
 
 // Exposed is two steps of one request between which a kind of race can come:
@@ -15,6 +13,14 @@ import (
 type Exposed struct {
 	Kind        *Kind
 	Read, Write *history.Operation
+}
+
+// hidesRows reports whether no check could have compared it with a rival.
+func (e Exposed) hidesRows() bool {
+	if rows := e.Read.Rows; rows != nil && e.Kind.Name != LostUpdate {
+		return rows.Hides() || rows.Selection == history.OneRow && e.Read.Resource.Unknown
+	}
+	return e.Write.Resource.Unknown
 }
 
 // expose notes that the kind at hand can come between two steps. It counts for the second one's resource.
@@ -29,8 +35,7 @@ func (s *scan) exposes(it *item) bool {
 		(it.read != nil && it.readGap.Kind != order.MissingSpan || it.Source != nil && informs(it.Source, it.Operation)) && len(holdsAround(it)) == 0
 }
 
-func (s *scan) findExposed() {
-	s.kind = kindNamed(LostUpdate)
+func exposeOverwrites(s *scan) {
 	for _, it := range s.data {
 		if !s.exposes(it) {
 			continue
@@ -51,6 +56,7 @@ type Exposure struct {
 	// Blind says that a write of it and a rival's change were under way at once,
 	// and that the row of one of them is unknown.
 	Blind bool
+	stake stake
 }
 
 // Fixes are the usual ones for the race that it can have.
@@ -83,13 +89,19 @@ func Exposures(t order.Timing, h *history.History, result *Result, requestName f
 	for _, w := range result.Witnesses {
 		if w.Weight() >= possibleWeight {
 			covered[codeOf(w.Kind, w.A().Main)] = true
+			if w.Account == bothPassed {
+				covered[codeOf(lostUpdate, w.A().Main)] = true
+			}
+			if w.Kind.Survey != nil { // there each party is at fault
+				covered[codeOf(w.Kind, w.B().Main)] = true
+			}
 		}
 	}
 	var exposures []*Exposure
 	byPlace := map[place]*Exposure{}
 	for _, e := range result.Exposed {
 		code := codeOf(e.Kind, e.Write)
-		if covered[code] && !e.Write.Resource.Unknown || !shown(e.Write) {
+		if covered[code] && !e.hidesRows() || !shown(e.Write) {
 			continue
 		}
 		if byPlace[code.place] == nil {
@@ -100,71 +112,34 @@ func Exposures(t order.Timing, h *history.History, result *Result, requestName f
 	}
 	byPattern := map[string]*Exposure{}
 	for _, e := range exposures {
+		for _, write := range e.Writes {
+			e.stake = max(e.stake, stakeIn(write.Write))
+		}
 		if e.Kind.Name == LostUpdate {
 			byPattern[e.Pattern] = e
+		} else {
+			e.Blind = overlapEachOther(t, e.Writes)
 		}
 	}
 	markBlind(t, h, byPattern)
-	slices.SortStableFunc(exposures, func(a, b *Exposure) int {
-		if a.Blind != b.Blind {
-			return map[bool]int{true: -1, false: 1}[a.Blind]
-		}
-		return cmp.Or(cmp.Compare(len(b.Writes), len(a.Writes)), cmp.Compare(a.Pattern, b.Pattern))
-	})
+	rankExposures(exposures)
 	return exposures
 }
 
-// markBlind finds the exposures in which requests overlapped on rows that are unknown.
-func markBlind(t order.Timing, h *history.History, exposures map[string]*Exposure) {
-	changes, hidden := map[string][]*history.Operation{}, map[string]bool{}
-	for _, r := range h.Resources {
-		hidden[Family(r)] = hidden[Family(r)] || r.Unknown
+// rankExposures puts first what a race would cost most in, then where requests
+// overlapped unseen. A table's other exposures follow the first of every table with as much at stake.
+func rankExposures(exposures []*Exposure) {
+	seen := func(e *Exposure) int { return map[bool]int{false: 1}[e.Blind] }
+	slices.SortStableFunc(exposures, func(a, b *Exposure) int {
+		return cmp.Or(cmp.Compare(b.stake, a.stake), cmp.Compare(seen(a), seen(b)), cmp.Compare(a.Kind.Rank, b.Kind.Rank),
+			cmp.Compare(len(b.Writes), len(a.Writes)), cmp.Compare(a.Pattern, b.Pattern))
+	})
+	earlier, ofPattern := map[*Exposure]int{}, map[string]int{}
+	for _, e := range exposures {
+		earlier[e] = ofPattern[e.Pattern]
+		ofPattern[e.Pattern]++
 	}
-	for _, r := range h.Resources {
-		if exposures[Family(r)] == nil || !hidden[Family(r)] {
-			continue
-		}
-		for _, o := range r.Operations {
-			if o.Op.Changes() && !o.Is(history.Inserts|history.OwnRow|history.Bookkeeping) {
-				changes[Family(r)] = append(changes[Family(r)], o)
-			}
-		}
-	}
-	for pattern, own := range changes {
-		exposures[pattern].Blind = overlapsBlindly(t, exposures[pattern].Writes, own)
-	}
-}
-
-func overlapsBlindly(t order.Timing, writes []Exposed, changes []*history.Operation) bool {
-	extent := func(o *history.Operation) (from, to int64) {
-		first, last := o.Start, o.Done
-		if o.Request != nil {
-			if span := &t.Spans[o.Request.Span]; span.End != graph.None {
-				first, last = span.Start, span.End
-			}
-		}
-		return t.Clocks.Estimate(first), max(t.Clocks.Estimate(last), t.Clocks.Estimate(o.Done))
-	}
-	var all rivals
-	items := make([]*item, len(changes))
-	for i, o := range changes {
-		items[i] = &item{Operation: o}
-		items[i].at, items[i].end = extent(o)
-	}
-	slices.SortStableFunc(items, func(a, b *item) int { return cmp.Compare(a.at, b.at) })
-	for _, it := range items {
-		all.add(it)
-	}
-	return slices.ContainsFunc(writes, func(e Exposed) (found bool) {
-		from, to := extent(e.Write)
-		all.before(all.place(to+1), func(x *item) outcome {
-			may, _ := canLose(e.Read.Shape, e.Write, x.Operation)
-			found = found || may && x.Party() != e.Write.Party() && (x.end >= from || from == event.NoTime) && (x.Resource.Unknown || e.Write.Resource.Unknown)
-			if found {
-				return tooFar
-			}
-			return excluded
-		})
-		return found
+	slices.SortStableFunc(exposures, func(a, b *Exposure) int {
+		return cmp.Or(cmp.Compare(b.stake, a.stake), cmp.Compare(earlier[a], earlier[b]))
 	})
 }

@@ -44,6 +44,8 @@ type search struct {
 	lastTime func() int64
 	// found has an entry for each resource.
 	found []findings
+	// relied is nil until a survey asks for it.
+	relied *reliances
 	// failedLocks marks the locks that overlapped, or were released after their lease.
 	failedLocks []bool
 	// waits and unheld say what all the runs of some code show of its unseen transactions.
@@ -95,7 +97,11 @@ func Find(timing order.Timing, h *history.History, options Options) *Result {
 			s.runChecks(false)
 		}
 		s.findingsOn(r).witnesses = distinct(s.findingsOn(r).witnesses)
-		s.findExposed()
+		for _, s.kind = range kinds {
+			if s.kind.Expose != nil {
+				s.kind.Expose(s)
+			}
+		}
 		result.Verdicts[r.Index] = s.judge()
 	})
 	for _, f := range shared.found {
@@ -104,6 +110,7 @@ func Find(timing order.Timing, h *history.History, options Options) *Result {
 			result.Warnings.Add(w.Code, w.Count, func() string { return w.Message })
 		}
 	}
+	spreadVerdicts(result)
 	widenVerdicts(h, result.Verdicts)
 	return result
 }

@@ -31,6 +31,10 @@ type Kind struct {
 	Survey func(*scan, *history.History)
 	// Narrate words a step of a story. It may be nil, or return "", for the usual words.
 	Narrate func(*Witness, *history.Operation) string
+	// Expose notes the code that is exposed to it on the scan's resource, even an unknown one. It may be nil.
+	Expose func(*scan)
+	// Risk says what code that is exposed to it does, after "This code".
+	Risk string
 	// Picture says what a drawing of a witness shows.
 	Picture func(*Witness, order.Timing) Picture
 	Fixes   Fixes
@@ -87,10 +91,6 @@ var kinds []*Kind
 func register(k *Kind) {
 	kinds = append(kinds, k)
 	slices.SortFunc(kinds, func(a, b *Kind) int { return cmp.Compare(a.Rank, b.Rank) })
-}
-
-func kindNamed(name string) *Kind {
-	return kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })]
 }
 
 // KindNames lists the kinds, the most serious first.

@@ -12,8 +12,12 @@ import (
 // LostUpdate is the name of the kind in which a write overwrites a change that its request had not read.
 const LostUpdate = "lost-update"
 
+const overwritesUnguarded = "reads and then overwrites with no guard, so that it can lose updates"
+
+var lostUpdate *Kind
+
 func init() {
-	register(&Kind{Name: LostUpdate, Noun: "lost update", Rank: 10, Check: findLostUpdates, Picture: drawLostUpdate, Fixes: Fixes{
+	lostUpdate = &Kind{Name: LostUpdate, Noun: "lost update", Rank: 10, Check: findLostUpdates, Picture: drawLostUpdate, Expose: exposeOverwrites, Risk: overwritesUnguarded, Fixes: Fixes{
 		"sql": {
 			"Let the database compute the value: SET n = n - 1, with any bound in the WHERE clause. Save only the columns that changed.",
 			"Read with SELECT … FOR UPDATE, in one transaction with the write.",
@@ -36,7 +40,8 @@ func init() {
 			"Make the write conditional on what was read, and retry.",
 			"Hold one lock from before the read until after the write.",
 		},
-	}})
+	}}
+	register(lostUpdate)
 }
 
 func drawLostUpdate(w *Witness, _ order.Timing) Picture {
@@ -259,6 +264,9 @@ func (l *loss) nearMiss(witness *Witness, apart order.Proof) outcome {
 // complete adds the premises that every lost update has, and reports whether it can be one.
 func (s *scan) complete(witness *Witness, w, r, x *item) bool {
 	witness.rest(0, noLock.Is(history.Recorded))
+	if doubt := independence(r.Operation, w.Operation, x.Operation); doubt != nil {
+		witness.rest(0, doubt.Is(history.Open))
+	}
 	if w.Op == history.CAS && !w.Is(history.Isolated) {
 		witness.rest(0, versionPassed.Is(history.Inferred))
 	}
@@ -291,5 +299,6 @@ func (s *scan) complete(witness *Witness, w, r, x *item) bool {
 
 func (s *scan) keep(witness *Witness, w, x *item) {
 	w.lost, x.lost = max(w.lost, witness.Certainty), max(x.lost, witness.Certainty)
+	s.retell(witness)
 	s.report(witness)
 }

@@ -16,6 +16,7 @@ const passTheValue = "Put what the receiver needs into the message or call, so t
 func init() {
 	register(&Kind{
 		Name: "read-before-commit", Noun: "read before commit", Rank: 38, Survey: findEarlyReads, Picture: drawEarlyRead,
+		Risk: "sets off a job or call before its commit, so that this can look for the change too early",
 		Fixes: Fixes{
 			"sql": {
 				"Send after the commit: after_commit in Rails, transaction.on_commit in Django, afterCommit in Laravel, Sequelize and Spring.",

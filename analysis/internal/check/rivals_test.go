@@ -67,6 +67,7 @@ func contendedRow(random *rand.Rand) *graph.Graph {
 
 // bestLosses gives each write the certainty of the surest loss that a search finds it to cause.
 func bestLosses(s *scan, r *history.Resource, search func()) map[*history.Operation]Certainty {
+	s.relied = &reliances{}
 	s.found = make([]findings, r.Index+1)
 	s.load(r)
 	search()

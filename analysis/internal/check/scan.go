@@ -56,6 +56,10 @@ type item struct {
 	slack int64
 }
 
+func inOrderOfEffect(a, b *item) int {
+	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.Start, b.Start))
+}
+
 func (it *item) middle() int64 { return it.at + (it.until-it.at)/2 }
 
 func (it *item) party() Party {
@@ -75,7 +79,7 @@ func (s *scan) load(r *history.Resource) {
 		s.space[i], s.items[i] = s.itemOf(o), &s.space[i]
 	}
 	s.placeLateCommits()
-	slices.SortStableFunc(s.items, func(a, b *item) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.Start, b.Start)) })
+	slices.SortStableFunc(s.items, inOrderOfEffect)
 	if !slices.ContainsFunc(s.items, func(it *item) bool { return it.Op.Changes() }) {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 func init() {
 	register(&Kind{
 		Name: "stale-cache", Noun: "stale cache", Rank: 35, Check: findStaleCaches, Survey: surveyCaches, Picture: drawStaleCache,
+		Risk: "fills a cache that other code invalidates, so that it can store a value that is already out of date",
 		Fixes: Fixes{
 			"": {"Fill only if nothing has invalidated the key since the miss: take a lease or token at the miss, and let the invalidation revoke it.", versionTheKey, invalidateLast},
 			"redis": {

@@ -88,6 +88,27 @@ func (v *Verdict) guardBy(guard string) {
 	}
 }
 
+// spreadVerdicts holds a race or exposure that spans resources against each of them.
+func spreadVerdicts(result *Result) {
+	lower := func(o *history.Operation, p Protection, why string) {
+		if v := &result.Verdicts[o.Resource.Index]; o.Op.Changes() {
+			v.lower(p, why)
+		}
+	}
+	for _, w := range result.Witnesses {
+		if !w.Kind.SparesData && w.Weight() >= possibleWeight {
+			for _, party := range w.Parties {
+				lower(party.Main, Unguarded, "it has a "+w.Kind.Noun)
+			}
+		}
+	}
+	for _, e := range result.Exposed {
+		if !e.Kind.SparesData && e.Kind.Survey != nil {
+			lower(e.Write, Unknown, "a request "+e.Kind.Risk)
+		}
+	}
+}
+
 // widenVerdicts withdraws the proofs that a change elsewhere could undo: one whose
 // row is unknown, or that names the rows of the same table in another way. A new
 // row that no span names may meet any predicate.

@@ -17,12 +17,12 @@ func Exposure(w io.Writer, e analysis.ExposureExplanation) error {
 		p.Line("Accepted by the rules: %s", e.Exposure.Accepted)
 	}
 	p.Line("")
-	p.Line("This code reads and then overwrites with no guard, so it can lose updates. It made %s.", words.Count(e.Exposure.Count, "such write"))
+	p.Line("This code %s. It did so %s.", e.Exposure.Risk, words.Count(e.Exposure.Count, "time"))
 	if e.Exposure.Blind {
 		p.Line("Such requests overlapped, on rows that are unknown: a race may have happened that the spans cannot show.")
 		p.Line("causal analyze says how to record the rows.")
 	} else {
-		p.Line("That is no claim that an update was lost.")
+		p.Line("That is no claim that it did harm.")
 	}
 	for i, example := range e.Examples {
 		p.Line("")

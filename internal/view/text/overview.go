@@ -161,7 +161,7 @@ func (o Overview) exposures(p *Printer) {
 		return
 	}
 	p.Line("")
-	p.Line("%s: code that reads and then overwrites with no guard, so that it can lose updates.", words.Count(len(o.Exposures), "exposure"))
+	p.Line("%s: code that can race, whether or not it did.", words.Count(len(o.Exposures), "exposure"))
 	for i, e := range o.Exposures {
 		note := ""
 		if e.Accepted != "" {
@@ -173,7 +173,7 @@ func (o Overview) exposures(p *Printer) {
 			p.Line("  … %s", More(len(o.Exposures), i))
 			break
 		}
-		p.Line("  %s in %s  [%s]%s%s", e.Pattern, words.Few(e.Operations, mostOperations), e.ID, o.mark(e.ID), note)
+		p.Line("  %s on %s in %s  [%s]%s%s", e.Kind, e.Pattern, words.Few(e.Operations, mostOperations), e.ID, o.mark(e.ID), note)
 		if (i < o.Limit || o.Limit == 0) && e.Accepted == "" {
 			p.Line("      %s", statementOn(e.Table, e.Statements[0]))
 			p.Line("      %s", statementOn(e.Table, e.Statements[1]))
