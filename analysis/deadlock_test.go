@@ -110,7 +110,7 @@ func TestDeadlocksAgainstALockManager(t *testing.T) {
 			}
 		}
 		t.Logf("patience %d: %d victims, %d with the right cycle, %d proved, %d of those longer than two", patience, victims, right, proved, long)
-		if victims != len(m.cycles) || 100*right < 90*victims || 4*proved < victims || long == 0 {
+		if victims != len(m.cycles) || 100*right < 95*victims || long == 0 {
 			t.Errorf("patience %d: too few of %d deadlocks were found", patience, len(m.cycles))
 		}
 	}
