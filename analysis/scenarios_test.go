@@ -56,7 +56,7 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-// settings describe a request (process, instance, host, env, kind, name, time, route,
+// settings describe a request (process, instance, host, env, language, kind, name, time, route,
 // path, status, fails, from, link, request.ATTRIBUTE) or a step (system, lib, server, db, span, rows,
 // params, error, and any attribute with a dot). A request's also hold for its steps.
 type settings map[string]string
@@ -125,6 +125,7 @@ func (in *incident) play(t *testing.T, s settings, steps string) {
 	maps.Copy(resource, s)
 	described := event.NewResource(event.StringAttrs(resource.attrs(map[string]string{
 		"process": "service.name", "instance": "service.instance.id", "host": "host.name", "env": "deployment.environment.name",
+		"language": "telemetry.sdk.language",
 	})...))
 	for _, span := range in.spans[first:] {
 		span.Resource = described

@@ -176,7 +176,7 @@ func (s *scan) testFill(fill, x *item) outcome {
 	case !namesOneRow(fill.Operation, x.Operation) && (changed.end < read.at || fill.end < x.at):
 		return tested // they seem to have missed each other, and may not even share a key: the exposure says as much
 	default:
-		first, second := s.arrivesBefore(w, claim, read, changed), s.arrivesBefore(w, clearedFirst, x, fill)
+		first, second := s.fetchesBefore(w, claim, read, changed), s.arrivesBefore(w, clearedFirst, x, fill)
 		w.unless(!first, claim.unknown)
 		w.unless(!second, clearedFirst.unknown)
 		if w.unless(fetch == nil, sourceChanged); fetch != nil && first && second {
@@ -212,6 +212,14 @@ func weighSource(w *Witness, fetch, change *history.Operation) bool {
 		w.rest(0, sourceByKey.Is(history.Inferred))
 	}
 	return may
+}
+
+// fetchesBefore is arrivesBefore for a read and a change. On real databases, a
+// read that ran beside a change's commit saw it about one time in three, so most
+// of it must come first, unless its span only ends late.
+func (s *scan) fetchesBefore(w *Witness, o ordering, read, change *item) bool {
+	mostlyFirst := s.Earlier(read.End, change.Visible).Holds || read.middle() < change.at && read.until < change.until
+	return (mostlyFirst || read.Request != nil && read.Request.EndsSpansLate(s.Graph)) && s.arrivesBefore(w, o, read, change)
 }
 
 const byArrival = "The two calls overlap, but the first was sent clearly earlier, and a store acts on a read or a cache command when it arrives."

@@ -60,6 +60,12 @@ func (r *Request) FoundNothing(g *graph.Graph) bool {
 		slices.ContainsFunc(notFound, func(word string) bool { return strings.Contains(text, word) })
 }
 
+// EndsSpansLate reports whether it runs on an event loop, which ends a call's
+// span only when it gets round to the reply.
+func (r *Request) EndsSpansLate(g *graph.Graph) bool {
+	return g.Spans[r.Span].Record.Resource.Attrs().Text("telemetry.sdk.language") == "nodejs"
+}
+
 // Name is what a person would call it: its GraphQL operation, route, RPC method or job.
 func (r *Request) Name(g *graph.Graph) string {
 	if r.query != graph.None {
