@@ -130,6 +130,22 @@ func (s *scan) isRefuted(hold *history.Hold) bool {
 	return hold.Presumed && hold.Mechanism == history.RowLock && len(s.unheld) > 0 && s.unheld[s.codeOf(hold.Acquire)]
 }
 
+// commitsLate reports whether the runs of a change's code show that it has a transaction.
+func (s *scan) commitsLate(o *history.Operation) bool {
+	w := s.waits[s.codeOf(o)]
+	return w.held >= 3 && 2*w.held >= w.passed
+}
+
+// changeItem is itemOf for a change that is weighed apart from the others of its row.
+// A late commit then lies between the request's last work and its end.
+func (s *scan) changeItem(o *history.Operation) *item {
+	it := s.itemOf(o)
+	if it.late = len(s.waits) > 0 && commitsUnseen(o) && s.commitsLate(o); it.late {
+		it.at, it.until = min(it.end, s.place(lastWork(o))), it.end
+	}
+	return &it
+}
+
 // placeLateCommits moves the effect of each change whose code runs in an unseen
 // transaction: to when it let the next change go ahead, if that waited for it,
 // and else to anywhere until that came.
@@ -139,7 +155,7 @@ func (s *scan) placeLateCommits() {
 	}
 	late := map[*history.Operation]succession{}
 	for _, q := range s.successions(s.Resource) {
-		if w := s.waits[s.codeOf(q.holder)]; w.held >= 3 && 2*w.held >= w.passed {
+		if s.commitsLate(q.holder) {
 			late[q.holder] = q
 		}
 	}

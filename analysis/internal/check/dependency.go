@@ -36,6 +36,7 @@ var (
 
 	readBeforeRival = newOrdering("each read before the other's change took effect")
 	sawSnapshot     = &history.Claim{Text: "{X} read the snapshot of its transaction's first read", Why: "No span shows {X}'s isolation level, or that it had a transaction; the store's default level reads a snapshot."}
+	notRetried      = &history.Claim{Topic: history.Effect, Text: "{X}'s change stood", Why: "No span shows that it did, and {X} then made the same read again, as it would after a refusal."}
 	noSerialOrder   = &history.Claim{Text: "no lock or isolation level kept them apart"}
 )
 
@@ -105,7 +106,7 @@ func (s *scan) depend(r *reliance, x *item) (*dependency, outcome) {
 	switch {
 	case s.far(d.seen):
 		return nil, tooFar
-	case guarded && !s.sure(d.unseen):
+	case guarded && !s.sure(d.unseen), r.change.Is(history.MayBeIsolated) && commitsUnseen(r.change.Operation): // the store may have refused that commit
 		return nil, locked
 	}
 	return new(d), tested
@@ -167,7 +168,7 @@ func (s *scan) dependOn(request *history.Request, other *reliance, wanted func(*
 			}
 			x := other.change
 			if o != x.Operation {
-				x = new(s.itemOf(o))
+				x = s.changeItem(o)
 			}
 			if d, _ := s.depend(r, x); d != nil && (best == nil || d.doubt() < best.doubt()) {
 				best = d
@@ -216,6 +217,9 @@ func (s *scan) cycle(account *Account, cycle []*dependency, ordered func(w *Witn
 		w.Parties = append(w.Parties, party)
 		w.rest(i, d.altered)
 		w.rest(i, d.rested)
+		if d.mayBeRetried() {
+			w.rest(i, notRetried.Is(history.Open))
+		}
 		if !w.inOneStore(d.read.Operation, d.rival.Operation) {
 			return nil
 		}

@@ -186,7 +186,10 @@ func (s *scan) testReads(missed half, read *history.Operation) {
 			continue
 		}
 		if altered, does := mayAlter(o, read, s.relied.ofChange[o]); does {
-			seen := half{read: new(s.itemOf(read)), change: new(s.itemOf(o)), altered: altered}
+			seen := half{read: new(s.itemOf(read)), change: s.changeItem(o), altered: altered}
+			if commitsUnseen(o) && !seen.change.late {
+				seen.change.until = seen.change.end // it may be late all the same
+			}
 			seen.order = s.before(seen.change, o.End, seen.read)
 			guarded := s.lockedOut(missed.change.Operation, missed.read.Operation, read)
 			if seen.order.holds() && (!guarded || s.sure(missed.order, seen.order)) {

@@ -54,11 +54,19 @@ func (s *scan) reliancesOf(change *history.Operation) (own []*reliance) {
 			continue
 		}
 		if changed == nil {
-			changed = new(s.itemOf(change))
+			changed = s.changeItem(change)
 		}
 		own = append(own, &reliance{new(s.itemOf(read)), changed, footing})
 	}
 	return own
+}
+
+// mayBeRetried reports whether the request began again after a change whose failure no span would show.
+func (r *reliance) mayBeRetried() bool {
+	change := r.change.Operation
+	return (commitsUnseen(change) || change.Basis(history.Effect) != history.Recorded) && slices.ContainsFunc(near(change), func(o *history.Operation) bool {
+		return o.Start > change.Start && o.Op == history.Read && o.Resource == r.read.Resource && o.Statement == r.read.Statement
+	})
 }
 
 // unguarded reports whether nothing keeps a rival's change from coming between the two.

@@ -62,7 +62,7 @@ func (s *scan) index(t *tableChanges) {
 			switch {
 			case o.Rows == nil || o.Is(history.Bookkeeping):
 			case o.Op.Changes():
-				changes = append(changes, new(s.itemOf(o)))
+				changes = append(changes, s.changeItem(o))
 			case o.Rows.Selection != history.OneRow && s.options.Everything:
 				scans = append(scans, new(s.itemOf(o)))
 			}

@@ -70,6 +70,7 @@ func (a adapter) run(c *call.Call, parsed command.Command) (operations []*histor
 		access := &parsed.Accesses[i]
 		run := &table.Run{Call: c, Access: access, Name: access.Table, Resolve: table.Literal, Count: table.Uncounted}
 		run.Unshown = access.Verb != table.Insert && !call.Mentions(c.Text, `"filter"`, `"q"`, `"query"`, `"pipeline"`, "{'", " {")
+		run.HidesRefusal = !c.Library.Wraps // a write error comes in a reply that is ok
 		// Without its filter, a command is taken to be of the commonest sort, on one document.
 		access.Single = access.Single || run.Unshown && !access.Aggregate && !strings.Contains(strings.ToLower(c.Operation()), "many")
 		added := a.Add(run)

@@ -48,9 +48,9 @@ func (t *Tables) factsOf(run *Run) *facts {
 	return t.facts[key]
 }
 
-func (f *facts) note(u *use) {
+func (f *facts) note(t *Tables, u *use) {
 	a := u.run.Access
-	f.unique = f.unique || a.Verb == Insert && call.Mentions(u.run.Error, uniqueViolations...)
+	f.unique = f.unique || a.Verb == Insert && (call.Mentions(u.run.Error, uniqueViolations...) || u.run.HidesRefusal && t.answeredConflict(u))
 	for _, set := range a.Set {
 		// A save of every column writes the key back as it was.
 		if f.known[set.Column] = true; !u.writesBack(set) {

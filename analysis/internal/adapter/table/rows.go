@@ -63,6 +63,10 @@ func (u *use) selection() history.Selection {
 // uniqueViolations are the errors of an insert that an index refused.
 var uniqueViolations = []string{"duplicate key", "duplicate entry", "uniqueviolation", "unique constraint", "23505", "e11000", "er_dup_entry"}
 
+func (t *Tables) answeredConflict(u *use) bool {
+	return t.Spans[u.Request.Span].Record.Attrs.Text("http.response.status_code", "http.status_code") == "409"
+}
+
 // insertsNext reports whether the first change of a use's table, among those that follow it, is an insert.
 func (u *use) insertsNext(later []*use) bool {
 	const lookAhead = 8

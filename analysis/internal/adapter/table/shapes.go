@@ -12,6 +12,8 @@ const applied = "{X}'s change applied"
 var (
 	conditionHeld = &history.Claim{Topic: history.Effect, Text: applied, Why: "{X}'s change had a condition, and its span has no count of rows; its request succeeded."}
 	mayHaveFailed = &history.Claim{Topic: history.Effect, Text: applied, Why: "{X}'s change had a condition, and its span does not say whether it held."}
+	notRefused    = &history.Claim{Topic: history.Effect, Text: applied, Why: "The span of {X}'s insert would not show that a unique index refused it; its request succeeded."}
+	maybeRefused  = &history.Claim{Topic: history.Effect, Text: applied, Why: "The span of {X}'s insert would not show that a unique index refused it, and its request did not succeed."}
 	unshown       = &history.Claim{Topic: history.Effect, Text: "{X}'s change was a plain write", Why: "{X}'s span does not show the change, which may as well be atomic or conditional."}
 )
 
@@ -48,6 +50,13 @@ func (t *Tables) shape(uses []*use) {
 			u.shapeRead(u.Returned)
 		}
 		u.shapeChange()
+		if a.Verb == Insert && u.run.HidesRefusal {
+			if u.Request.Outcome(t.Graph) == history.Done {
+				u.Assume(notRefused, history.Inferred)
+			} else {
+				u.Assume(maybeRefused, history.Open)
+			}
+		}
 		t.weighCondition(u, last[[2]string{u.Key, u.run.Text}] != u)
 		switch {
 		case u.Tx != nil && u.Tx.NoLostUpdate && (u.Op == history.Write || u.Op == history.CAS) && (reads[read{u.Tx, u.Key}] || reads[read{u.Tx, ""}]):

@@ -39,6 +39,8 @@ type Run struct {
 	Cut bool
 	// Unshown says that the span names only the operation, and not its filter.
 	Unshown bool
+	// HidesRefusal says that the span of an insert succeeds even if an index refuses it.
+	HidesRefusal bool
 }
 
 // use is an operation on one row, or on all those of one predicate.
@@ -89,7 +91,7 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 	operations := make([]*history.Operation, len(rows))
 	for i, equal := range rows {
 		u := &use{Operation: t.Operation(run.Call, op, ""), run: run, facts: t.factsOf(run), equal: equal, several: several}
-		u.facts.note(u)
+		u.facts.note(t, u)
 		if last := len(t.requests) - 1; last >= 0 && t.requests[last][0].Request == u.Request {
 			t.requests[last] = append(t.requests[last], u)
 		} else {
