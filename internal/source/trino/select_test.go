@@ -29,8 +29,8 @@ func playTables(s *stage) {
 	race(s, "row of the request", nil, "SELECT n FROM wallets WHERE id = 7", "UPDATE wallets SET n = $1 WHERE id = $2")
 	race(s, "row of the route", []string{"http.route", "/carts/{id}", "url.path", "/carts/7"},
 		"SELECT n FROM carts WHERE id = $1", "UPDATE carts SET n = $2 WHERE id = $1")
-	race(s, "evidence: duplicate insert", nil, "SELECT id FROM users WHERE name = 'ann'", "INSERT INTO users (name) VALUES ('ann')")
-	race(s, "evidence: write skew", nil, "BEGIN", "SELECT count(*) FROM doctors WHERE shift_id = 3 AND on_call",
+	race(s, "duplicate insert", nil, "SELECT id FROM users WHERE name = 'ann'", "INSERT INTO users (name) VALUES ('ann')")
+	race(s, "write skew", nil, "BEGIN", "SELECT count(*) FROM doctors WHERE shift_id = 3 AND on_call",
 		"UPDATE doctors SET on_call = false WHERE shift_id = 3 AND id = #", "COMMIT")
 	race(s, "numbered table", nil, `SELECT n FROM "2024" WHERE id = 7`, `UPDATE "2024" SET n = 5 WHERE id = 7`)
 	s.scene = "quiet: another numbered table"
