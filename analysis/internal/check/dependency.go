@@ -35,7 +35,7 @@ var (
 	inOneStatement = &history.Claim{Text: restedOnRead, Why: "{X} checked and changed in one statement, which may have changed nothing."}
 
 	readBeforeRival = newOrdering("each read before the other's change took effect")
-	sawSnapshot     = &history.Claim{Text: "{X} read the snapshot of its transaction's first read", Why: "No span shows {X}'s isolation level, or that it had a transaction; the store's default level reads a snapshot."}
+	sawSnapshot     = &history.Claim{Text: "{X} read the snapshot of its transaction's first statement", Why: "No span shows {X}'s isolation level, or that it had a transaction; the store's default level reads a snapshot."}
 	notRetried      = &history.Claim{Topic: history.Effect, Text: "{X}'s change stood", Why: "No span shows that it did, and {X} then made the same read again, as it would after a refusal."}
 	noSerialOrder   = &history.Claim{Text: "no lock or isolation level kept them apart"}
 )
@@ -92,7 +92,14 @@ func (s *scan) depend(r *reliance, x *item) (*dependency, outcome) {
 	guarded := kept && why == locked || isShielded(r, x)
 	if d.unseen = s.before(r.read, r.read.End, x); !d.unseen.holds() {
 		from := r.read.Operation
-		if first := snapshotOf(from); first != nil {
+		if lock := lockAfterSnapshot(from); lock != nil {
+			began := s.itemOf(lock)
+			began.at, began.until = began.start, began.start
+			if early := s.before(&began, lock.End, x); early.holds() {
+				d.unseen, d.snapshot, guarded = early, lock, isShielded(r, x)
+			}
+		}
+		if first := snapshotOf(from); first != nil && !d.unseen.holds() {
 			if early := s.before(new(s.itemOf(first)), first.End, x); early.holds() {
 				d.unseen, d.snapshot, guarded = early, first, isShielded(r, x) || s.lockedOut(x.Operation, first, r.change.Operation)
 			} else if first.Tx.Level != history.Open {
@@ -110,6 +117,21 @@ func (s *scan) depend(r *reliance, x *item) (*dependency, outcome) {
 		return nil, locked
 	}
 	return new(d), tested
+}
+
+// lockAfterSnapshot returns the statement that took a read's snapshot and only then waited for a lock, or nil.
+func lockAfterSnapshot(read *history.Operation) *history.Operation {
+	for _, hold := range read.Guards {
+		if comesTooLate(hold, read) && (read.Tx.First == nil || hold.Acquire.Start < read.Tx.First.Start) {
+			return hold.Acquire
+		}
+	}
+	return nil
+}
+
+// comesTooLate reports whether a read sees a snapshot from before a hold began. A change of the locked row would fail instead.
+func comesTooLate(hold *history.Hold, read *history.Operation) bool {
+	return read.Tx != nil && read.Tx.SnapshotFirst && hold.Tx == read.Tx && !hold.Acquire.Op.Changes() && !read.Is(history.LocksRow)
 }
 
 // isShielded reports whether something other than a common lock should have made a read see a rival's change, or made one of the two fail.
@@ -209,7 +231,7 @@ func (s *scan) cycle(account *Account, cycle []*dependency, ordered func(w *Witn
 		party := Party{Main: cycle[(i+len(cycle)-1)%len(cycle)].rival.Operation, Read: d.read.Operation, Sender: graph.None}
 		if d.snapshot != nil {
 			party.Asides = append(party.Asides, d.snapshot)
-			w.rest(i, sawSnapshot.Is(d.snapshot.Tx.Level))
+			w.rest(i, sawSnapshot.Is(d.read.Tx.Level))
 		}
 		if d.change.Operation != party.Main {
 			party.Asides = append(party.Asides, d.change.Operation)

@@ -77,6 +77,6 @@ func (r *reliance) unguarded() bool {
 	}
 	return !slices.ContainsFunc(change.Guards, func(hold *history.Hold) bool {
 		meant := !hold.Acquire.Op.Changes() || !hold.Lock().Unknown && !hold.Acquire.Is(history.OwnRow)
-		return meant && !hold.Shared && hold.Acquire.Start != read.Start && slices.Contains(read.Guards, hold)
+		return meant && !hold.Shared && hold.Acquire.Start != read.Start && slices.Contains(read.Guards, hold) && !comesTooLate(hold, read.Operation)
 	})
 }

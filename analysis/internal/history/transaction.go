@@ -6,6 +6,8 @@ import "github.com/causal/causal/analysis/internal/graph"
 type Isolation struct {
 	// Snapshot says that plain reads see the data as of the transaction's first.
 	Snapshot bool
+	// SnapshotFirst says that the snapshot is taken as the first statement begins, even one that then waits for a lock.
+	SnapshotFirst bool
 	// NoLostUpdate says that a transaction cannot overwrite a change that came after its read.
 	NoLostUpdate bool
 	// Serializable says that the transactions have the effect of some serial order.

@@ -27,7 +27,9 @@ var (
 var systems = map[string]system{
 	"postgresql": {
 		usual: "read committed", errorAborts: true,
-		levels: map[string]history.Isolation{"repeatable read": snapshot, "serializable": {Snapshot: true, NoLostUpdate: true, Serializable: true}},
+		levels: map[string]history.Isolation{
+			"repeatable read": {Snapshot: true, SnapshotFirst: true, NoLostUpdate: true}, "serializable": {Snapshot: true, NoLostUpdate: true, Serializable: true},
+		},
 	},
 	"cockroachdb": {
 		usual: "serializable", errorAborts: true,
