@@ -118,7 +118,7 @@ func Exposures(t order.Timing, h *history.History, result *Result, requestName f
 		if e.Kind.Name == LostUpdate {
 			byPattern[e.Pattern] = e
 		} else {
-			e.Blind = overlapEachOther(t, e.Writes)
+			e.Blind = !e.Kind.SparesData && overlapEachOther(t, e.Writes) // a store reports its deadlocks, on whichever rows
 		}
 	}
 	markBlind(t, h, byPattern)

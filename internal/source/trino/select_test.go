@@ -62,6 +62,12 @@ func playTables(s *stage) {
 	b.redis(25, "del product:1")
 	a.redis(35, "set product:1 1 ex 60")
 
+	s.next("key read back from a replica")
+	a = s.request("web1", 0)
+	a.client("SET", 1, "db.system", "redis", "db.statement", "set draft:1 x", "server.address", "primary")
+	a.client("GET", 10, "db.system", "redis", "db.statement", "get draft:1", "server.address", "replica")
+	a.fail("not found")
+
 	s.next("job before commit")
 	a = s.request("web1", 0)
 	a.sql(1, "BEGIN")

@@ -89,6 +89,7 @@ traces AS (
     bool_or(form IS NOT NULL OR receives OR named_receive IS NOT NULL OR cardinality(link_traces) > 0 OR finish IS NULL OR failed
       OR {{text "error.type" "error" "causal.version"}} <> '' OR {{text "http.response.status_code" "http.status_code"}} >= '400'
       OR op IN ('acquire', 'release')) AS lasting,
+    coalesce(bool_or(failed OR {{text "http.response.status_code" "http.status_code"}} >= '400'), false) AS fails,
     array_distinct(flatten(array_agg(filter(ARRAY[message, named_send, named_receive] || transform(link_traces, t -> nullif(t, trace)), n -> n IS NOT NULL))))
       AS handovers,
     map_agg(id, ROW(origin, start, finish)) AS tree,
@@ -100,14 +101,14 @@ visits AS (
     arbitrary(spans) AS spans, bool_or(taken) AS taken, arbitrary(handovers) AS handovers,
     min(if(taken OR lasting, 0, since)) AS since, max(if(taken OR lasting, 9000000000000000000, until)) AS until,
     array_sort(array_agg(DISTINCT ROW(coalesce(a.start, 0), coalesce(a.finish, 0), coalesce(a.id, '')))) AS times,
-    min(a.parent) = max(a.parent) AND bool_and(coalesce(element_at(tree, a.parent)[1] = a.origin
+    NOT bool_or(fails) AND min(a.parent) = max(a.parent) AND bool_and(coalesce(element_at(tree, a.parent)[1] = a.origin
       AND element_at(tree, a.parent)[2] <= a.start AND a.finish <= element_at(tree, a.parent)[3], false)) AS siblings
   FROM traces LEFT JOIN UNNEST(accesses) AS a(id, parent, origin, start, finish, touches) ON true
     LEFT JOIN UNNEST(a.touches) AS t(space, key, changes) ON true
   GROUP BY 1, 2
 ),
 rivals AS (
-  -- A trace is its own rival, unless one span made its calls on the key in turn.
+  -- A trace is its own rival, unless one span made its calls on the key in turn, and nothing failed.
   SELECT trace, key, spans, taken, handovers,
     changes AND cardinality(times) > 1 AND (NOT siblings
       OR contains(zip_with(times, slice(times, 2, cardinality(times)), (a, b) -> coalesce(b[1] <= a[2], false)), true))
