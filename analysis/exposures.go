@@ -23,7 +23,7 @@ type Exposure struct {
 	Pattern string `json:"pattern"`
 	// Risk says what the code does, after "This code".
 	Risk string `json:"risk"`
-	// Operations are the names of the requests that do so, the commonest first.
+	// Operations are the names of the requests that do so, the most pressing first.
 	Operations []string `json:"operations"`
 	// Statements are a read and the write that follows it, for each of the first few.
 	Statements []string `json:"statements"`
@@ -134,16 +134,18 @@ func (r *Run) exposure(e *check.Exposure) Exposure {
 	return described
 }
 
-// operationsOf names an exposure's requests, the commonest first, with the first write of each.
+// operationsOf names an exposure's requests, with the write of each that matters most. Those with most at stake come first, then the commonest.
 func (r *Run) operationsOf(e *check.Exposure) (names []string, examples []check.Exposed) {
 	counts, first := map[string]int{}, map[string]check.Exposed{}
 	for _, write := range e.Writes {
 		name := cmp.Or(r.redactor().Name(r.requestName(write.Write)), r.graph.ProcessOf(write.Write.Start).Service)
-		if counts[name]++; counts[name] == 1 {
+		if counts[name]++; counts[name] == 1 || write.Stake() > first[name].Stake() {
 			first[name] = write
 		}
 	}
-	names = slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	names = slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(first[b].Stake(), first[a].Stake()), cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
 	for _, name := range names {
 		examples = append(examples, first[name])
 	}

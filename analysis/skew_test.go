@@ -24,9 +24,10 @@ func playCheckers(random *rand.Rand, count int) (*incident, map[string]checker) 
 		start, key := random.Float64()*float64(8*count), 1+random.IntN(3)
 		c := checker{fmt.Sprint(key), fmt.Sprint(key), start + 2, start + 8 + 30*random.Float64()}
 		read, change := "SELECT count(*) FROM t WHERE event_id = %s", "INSERT INTO t (event_id) VALUES (%s)"
-		if sort == 1 {
+		switch sort {
+		case 1:
 			read, change = "SELECT id FROM t WHERE code = %s LIMIT 1", "INSERT INTO t (code) VALUES (%s)"
-		} else if sort == 2 {
+		case 2:
 			read, change, c.changes = "SELECT n FROM t WHERE id = %s", "UPDATE t SET n = 0 WHERE id = %s", fmt.Sprint(1+(key+random.IntN(2))%3)
 		}
 		end := []string{"COMMIT", "COMMIT", "COMMIT", "ROLLBACK"}[random.IntN(4)]

@@ -148,7 +148,7 @@ func isShielded(r *reliance, x *item) bool {
 
 // eachDependency visits those of a reliance on the rivals whose changes came nearest to its own.
 func (s *scan) eachDependency(r *reliance, visit func(*dependency)) {
-	const mostWithin = 6
+	const mostWithin = 4
 	rivals := s.rivalsOf(r.read.Operation)
 	if rivals == nil {
 		return
@@ -166,7 +166,9 @@ func (s *scan) eachDependency(r *reliance, visit func(*dependency)) {
 			tests++
 		}
 	}
-	rivals.before(place, test)
+	if tests < mostWithin {
+		rivals.before(place, test)
+	}
 	horizon := r.change.end + int64(s.options.Window)
 	rivals.walk(rivals.place(r.change.at), +1, func(x *item) outcome {
 		if began := s.Spans[x.Request.Span].Start; s.place(began) > horizon {

@@ -15,6 +15,9 @@ type Exposed struct {
 	Read, Write *history.Operation
 }
 
+// Stake is the greater, the more the columns that it changes seem to matter.
+func (e Exposed) Stake() int { return int(stakeIn(e.Write)) }
+
 // hidesRows reports whether no check could have compared it with a rival.
 func (e Exposed) hidesRows() bool {
 	if rows := e.Read.Rows; rows != nil && e.Kind.Name != LostUpdate {
@@ -56,7 +59,7 @@ type Exposure struct {
 	// Blind says that a write of it and a rival's change were under way at once,
 	// and that the row of one of them is unknown.
 	Blind bool
-	stake stake
+	stake int
 }
 
 // Fixes are the usual ones for the race that it can have.
@@ -113,7 +116,7 @@ func Exposures(t order.Timing, h *history.History, result *Result, requestName f
 	byPattern := map[string]*Exposure{}
 	for _, e := range exposures {
 		for _, write := range e.Writes {
-			e.stake = max(e.stake, stakeIn(write.Write))
+			e.stake = max(e.stake, write.Stake())
 		}
 		if e.Kind.Name == LostUpdate {
 			byPattern[e.Pattern] = e

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -79,11 +78,8 @@ func altersOwn(change, read *history.Operation) bool {
 	return min(named, tested) != history.No
 }
 
-// naturalKey matches the names of columns by which people, and not other tables, know a row.
-var naturalKey = regexp.MustCompile(`(email|name|login|handle|slug|code|key|token|sku|number|hash|phone|url|path|uuid|ref|reference)$`)
-
 func byNaturalKey(rows *history.Rows) bool {
-	return slices.ContainsFunc(rows.Naming, func(c history.Cell) bool { return naturalKey.MatchString(c.Column) }) ||
+	return slices.ContainsFunc(rows.Naming, func(c history.Cell) bool { return keyEndings.ends(c.Column) }) ||
 		slices.ContainsFunc(rows.Tests, func(t history.Test) bool { return t.Comparison == history.EqualFolded })
 }
 

@@ -17,9 +17,7 @@ var (
 	plainRemoval = &history.Claim{Text: computedFromRead, Why: "A deleted the row, and its read tested nothing that B changed. It may have been meant to go, whatever it held."}
 
 	// wording is a value that is no number, time, truth value, id or structure.
-	wording   = regexp.MustCompile(`^\pL[^{}\[\]]*$`)
-	proseName = regexp.MustCompile(`(title|name|description|label|subject|summary|slug|headline|bio|caption|email|phone|url)$`)
-	claimName = regexp.MustCompile(`(by|to|owner|holder|assignee|token|hash)$`)
+	wording = regexp.MustCompile(`^\pL[^{}\[\]]*$`)
 )
 
 // independence gives the reason to doubt that a write rests on a read, where it overwrote a rival's change, or nil.
@@ -58,11 +56,11 @@ func savesWhatItRead(read, write *history.Operation) bool {
 
 // areOwnTexts reports whether two values of a column look typed by people, and not made from one older value.
 func areOwnTexts(column, a, b string) bool {
-	if stakeOf(column) != noStake || history.IsReference(column) || claimName.MatchString(column) {
+	if stakeOf(column) != noStake || history.IsReference(column) || claimEndings.ends(column) {
 		return false
 	}
 	if a == "" || b == "" {
-		return proseName.MatchString(column)
+		return proseEndings.ends(column)
 	}
 	common := 0
 	for common < min(len(a), len(b)) && a[common] == b[common] {
@@ -72,5 +70,5 @@ func areOwnTexts(column, a, b string) bool {
 	isText := func(value string) bool {
 		return wording.MatchString(value) && value != "true" && value != "false" && value != "True" && value != "False"
 	}
-	return isText(a) && isText(b) && (proseName.MatchString(column) || a != b && common < appendedTo && !strings.ContainsAny(a[:common], ",;|\n"))
+	return isText(a) && isText(b) && (proseEndings.ends(column) || a != b && common < appendedTo && !strings.ContainsAny(a[:common], ",;|\n"))
 }

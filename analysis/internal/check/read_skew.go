@@ -134,7 +134,7 @@ func movesNumber(read, a, b *history.Operation) bool {
 		other, shared := b.Rows.Stored.Of(c.Column)
 		seen, _ := read.On(c.Column)
 		return shared && seen != history.Untouched && !history.IsReference(c.Column) && stakeOf(c.Column) != state &&
-			!proseName.MatchString(c.Column) && !wording.MatchString(c.Value) && !wording.MatchString(other)
+			!proseEndings.ends(c.Column) && !wording.MatchString(c.Value) && !wording.MatchString(other)
 	})
 }
 

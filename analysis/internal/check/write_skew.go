@@ -76,7 +76,10 @@ func findWriteSkews(s *scan, h *history.History) {
 		if r.unguarded() && (r.footing == onCheck || r.footing == onList && r.change.Is(history.Inserts) && stakeIn(r.change.Operation) == amount) {
 			s.expose(r.read.Operation, r.change.Operation)
 		}
-		s.eachDependency(r, k.closePair)
+		// Two lookups make a duplicate insert, and one with another read is found from that.
+		if !isLookup(r) {
+			s.eachDependency(r, k.closePair)
+		}
 	}
 	for _, r := range s.relied.all {
 		if request := r.read.Request; !k.told[request] && s.relied.ofRequest[request][0] == r {
@@ -92,11 +95,8 @@ func (k skewSearch) closePair(d *dependency) {
 		!slices.ContainsFunc(own, func(other *dependency) bool { return other.rival.Request == d.rival.Request }) {
 		k.firm[request] = append(own, d)
 	}
-	// Two lookups make a duplicate insert.
-	if back := k.dependOn(d.rival.Request, d.reliance, func(r *reliance) bool { return !isLookup(r) || !isLookup(d.reliance) }); back != nil {
+	if back := k.dependOn(d.rival.Request, d.reliance, func(*reliance) bool { return true }); back != nil {
 		k.tell([]*dependency{d, back})
-	} else if isLookup(d.reliance) && d.rival.Is(history.Inserts) {
-		k.told[request] = true
 	}
 }
 
