@@ -24,7 +24,7 @@ bench: ## run the benchmarks, one package at a time
 scale: ## time the command on large generated dumps, beside the Collector's decoders
 	go run ./internal/rig/bench
 
-lab: ## measure accuracy on real PostgreSQL and Redis
+lab: ## measure accuracy on real real databases
 	.ci/run lab
 
 ci: ## run everything that CI runs

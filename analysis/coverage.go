@@ -140,7 +140,8 @@ func (r *Run) Unseen(filter Filter, known map[string]bool) ([]string, error) {
 		return !resource.Unknown && v.showsPattern(resource) &&
 			slices.ContainsFunc(resource.All(), func(o *history.Operation) bool { return o.Op != history.Read && v.showsEvent(o.Start) })
 	}
-	if !r.partial() && !slices.ContainsFunc(r.history().Resources, checked) {
+	compared := func(o *history.Operation) bool { return v.showsFamily(o.Resource) && v.showsEvent(o.Start) }
+	if r.groups(false); !r.partial() && !slices.ContainsFunc(r.history().Resources, checked) && !slices.ContainsFunc(r.races.result.Compared, compared) {
 		reasons = append(reasons, "no change was checked")
 	}
 	var blind []string

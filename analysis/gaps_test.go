@@ -35,8 +35,8 @@ func TestInsertsAfterReadsAreDoubted(t *testing.T) {
 	if len(resources) != 1 || resources[0].Verdict != "unknown" {
 		t.Errorf("a predicate of a table that gained rows: %+v", resources)
 	}
-	wantMentions(t, gapsOf(t, r, "members:*"), "then inserts", "members:email=*")
-	wantMentions(t, gapsOf(t, r, "t:*"), "then inserts") // though its verdict is worse
+	wantMentions(t, gapsOf(t, r, "members:*"), "inserts one", "members:email=*")
+	wantMentions(t, gapsOf(t, r, "t:*"), "inserts one") // though its verdict is worse
 	if gaps := gapsOf(t, r, "views:*"); len(gaps.Doubts) > 0 {
 		t.Errorf("an atomic pattern is doubted: %+v", gaps)
 	}

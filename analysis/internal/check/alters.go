@@ -110,6 +110,8 @@ func alters(change, read *history.Operation, looks []*reliance) (history.Premise
 	case !read.Rows.Hides() && slices.ContainsFunc(looks, sameQuestion):
 		return askedAlike.Is(history.Inferred), true
 	case read.Rows.Name == "" || named != history.Yes && !slices.ContainsFunc(looks, sameName):
+	case !read.Rows.Hides() && slices.ContainsFunc(read.Rows.Tests, func(t history.Test) bool { return t.Comparison == history.Opaque }) && slices.ContainsFunc(looks, sameName):
+		// Each put values of its own into one expression, and so asked for other rows.
 	case tested == history.Yes || named == history.Yes && !slices.ContainsFunc(read.Rows.Tests, isRange):
 		return meetsInPart.Is(history.Inferred), true
 	default:

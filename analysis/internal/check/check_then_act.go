@@ -143,7 +143,7 @@ func (s *scan) checkBefore(p *Party) *history.Operation {
 		return p.Read
 	}
 	for _, r := range s.relied.ofChange[p.Main] {
-		if r.footing == onCheck && requires(r.read.Operation) {
+		if (r.footing == onCheck || r.footing == onState) && requires(r.read.Operation) {
 			return r.read.Operation
 		}
 	}

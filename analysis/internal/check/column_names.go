@@ -37,6 +37,8 @@ var (
 	// keyEndings end the names by which people, and not other tables, know a row.
 	keyEndings   = vocabulary(strings.Fields("email name login handle slug code key token sku number hash phone url path uuid ref reference"))
 	proseEndings = vocabulary(strings.Fields("title name description label subject summary slug headline bio caption email phone url"))
+	// tenantWords name the columns that nearly every statement of some programs has.
+	tenantWords  = vocabulary(strings.Fields("tenant org workspace company site"))
 	claimEndings = vocabulary(strings.Fields("by to owner holder assignee token hash"))
 )
 

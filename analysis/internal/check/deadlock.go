@@ -8,6 +8,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/event"
 )
 
 const oneLockOrder = "Take the locks in one order everywhere: the tables in a fixed sequence, and the rows by ascending key."
@@ -178,6 +179,22 @@ func (s *scan) retries(l *locker) func(place int) bool {
 	return func(place int) bool {
 		b := l.bids[place]
 		again := max(byRow[b.Resource], byText[b.Table+" "+b.Statement])
-		return succeeded && again > max(place, b.Last)
+		return succeeded && again > max(place, b.Last) || s.beganAgain(b.Operation)
 	}
+}
+
+// beganAgain reports whether a victim's request ran its transaction's first statement again, in one that
+// met no deadlock, and did not break down. That attempt may have found nothing left to do, or said no.
+func (s *scan) beganAgain(victim *history.Operation) bool {
+	entry := s.Spans[victim.Request.Span].Record
+	status := entry.Attrs.Text("http.response.status_code", "http.status_code")
+	refused := strings.HasPrefix(status, "4") && entry.Status != event.StatusError
+	if victim.Tx == nil || victim.Request.Outcome(s.Graph) != history.Done && !refused {
+		return false
+	}
+	first := victim.Tx.Operations[0]
+	return first.Op == history.Read && slices.ContainsFunc(near(victim), func(o *history.Operation) bool {
+		return o.Start > victim.Start && o.Tx != nil && o.Tx != victim.Tx && !o.Is(history.Deadlocked) && o.Statement == first.Statement && o.Table == first.Table &&
+			(o.Tx.Outcome == history.Done || refused && !slices.ContainsFunc(o.Tx.Operations, func(x *history.Operation) bool { return x.Op.Changes() }))
+	})
 }

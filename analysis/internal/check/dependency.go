@@ -31,6 +31,9 @@ var (
 	changedItsRead = &history.Claim{Text: restedOnRead}
 	readOtherRow   = &history.Claim{Text: restedOnRead, Why: "{X} read another row in a column that it then changed or tested, or one that its change refers to."}
 	lookedFirst    = &history.Claim{Text: restedOnRead, Why: "{X} asked for certain rows, and then changed which those are."}
+	sameRows       = &history.Claim{Text: restedOnRead, Why: "{X} loaded the rows with that key, and both then inserted the same values."}
+	otherRows      = &history.Claim{Text: restedOnRead, Why: "{X} asked whether a parent has any such row, and the two new rows differ, so it may be meant to have many."}
+	countedAfter   = &history.Claim{Text: restedOnRead, Why: "{X} counted after its change and before its commit. No span shows whether another count would have made it roll back."}
 	onlyListed     = &history.Claim{Text: restedOnRead, Why: "{X} loaded a list and then changed it. No span shows whether it decided anything by that list."}
 	inOneStatement = &history.Claim{Text: restedOnRead, Why: "{X} checked and changed in one statement, which may have changed nothing."}
 
@@ -48,21 +51,50 @@ func (r *reliance) rests(rival *history.Operation) (history.Premise, bool) {
 		return inOneStatement.Is(history.Open), true
 	case r.footing == onReference:
 		return readOtherRow.Is(history.Inferred), read.Rows.Selection != history.OneRow || rival.Is(history.Deletes) || changesAsked(rival, read) && !rival.Is(history.Inserts)
+	case r.footing == onList && compareRows(change, rival, read) == history.Yes:
+		return sameRows.Is(history.Inferred), true
 	case r.footing == onList:
-		return onlyListed.Is(history.Open), changeAlike(read, change, rival) && stakeIn(change) > noStake
-	case r.footing == onLookup && read.Rows.Selection == history.AllMatching && !read.Rows.Empty && !byNaturalKey(read.Rows) && selectsColumns(read),
-		r.footing == onCheck && read.Rows.Selection != history.Tally && selectsColumns(read):
+		return onlyListed.Is(history.Open), changeAlike(read, change, rival) && (stakeIn(change) == amount || stakeIn(change) == state && !change.Is(history.Inserts))
+	case r.footing == beforeCommit:
+		return countedAfter.Is(history.Open), true
+	case r.footing == onState:
+		return onlyListed.Is(history.Open), true
+	case r.footing == onLookup && !byNaturalKey(read.Rows) && len(read.Rows.Naming) == 1 && !read.Rows.Empty:
+		if compareRows(change, rival, read) == history.No {
+			return otherRows.Is(history.Open), true
+		}
+		return lookedFirst.Is(history.Inferred), true
+	case r.footing == onCheck && read.Rows.Selection != history.Tally && selectsColumns(read):
 		return lookedFirst.Is(history.Inferred), true
 	case r.footing != onSibling:
 		return changedItsRead.Is(history.Recorded), true
 	case read.Resource == change.Resource:
 		return changedItsRead.Is(history.Recorded), changesAsked(rival, read) && !changeAlike(read, change, rival)
-	case rival.Is(history.Inserts) || !changeAlike(read, change, rival):
+	case rival.Is(history.Inserts) || !changeAlike(read, change, rival) || storeOwnTexts(change, rival):
 		return history.Premise{}, false
 	case slices.ContainsFunc(near(read), func(o *history.Operation) bool { return o.Start == read.Start && o.Resource == change.Resource }):
 		return changedItsRead.Is(history.Recorded), true
 	}
 	return readOtherRow.Is(history.Inferred), true
+}
+
+// compareRows says whether two inserts store the same values, in at least one column besides those that a read went by.
+func compareRows(a, b, read *history.Operation) history.Answer {
+	if !a.Is(history.Inserts) || !b.Is(history.Inserts) {
+		return history.No
+	}
+	answer := history.Maybe
+	for _, c := range a.Rows.Stored {
+		other, _ := b.Rows.Stored.Of(c.Column)
+		switch {
+		case c.Value == "" || other == "" || c.Column == "id" || read.Rows.Asks(c.Column) || history.IsTime(c.Value):
+		case c.Value != other:
+			return history.No
+		default:
+			answer = history.Yes
+		}
+	}
+	return answer
 }
 
 // changeAlike reports whether two changes are to one column that a read saw, in whichever rows.
@@ -178,11 +210,13 @@ func (s *scan) eachDependency(r *reliance, visit func(*dependency)) {
 	})
 }
 
-// dependOn returns the surest of one request's dependencies on another's changes, among those that are wanted.
-func (s *scan) dependOn(request *history.Request, other *reliance, wanted func(*reliance) bool) (best *dependency) {
-	const mostReliances = 64
-	own := s.relied.ofRequest[request]
-	for _, r := range own[:min(len(own), mostReliances)] {
+// dependOn returns the surest of the wanted dependencies, around a rival's change, on the changes around another reliance.
+func (s *scan) dependOn(rival *history.Operation, other *reliance, wanted func(*reliance) bool) (best *dependency) {
+	var own []*reliance
+	for _, o := range near(rival) {
+		own = append(own, s.relied.ofChange[o]...)
+	}
+	for _, r := range own {
 		if !wanted(r) {
 			continue
 		}

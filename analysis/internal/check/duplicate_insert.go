@@ -49,15 +49,17 @@ func isLookup(r *reliance) bool { return r.footing == onLookup }
 func findDuplicateInserts(s *scan, h *history.History) {
 	repeats := map[*rivals]bool{}
 	for _, r := range s.reliances(h).all {
-		if !isLookup(r) {
+		if !isLookup(r) && (r.footing != onList || !r.change.Is(history.Inserts) || r.read.Rows.Order == history.Chosen) {
 			continue
 		}
-		if r.unguarded() && !r.change.Is(history.Unique) {
+		if isLookup(r) && r.unguarded() && !r.change.Is(history.Unique) {
 			s.expose(r.read.Operation, r.change.Operation)
 		}
 		s.eachDependency(r, func(d *dependency) {
-			back := s.dependOn(d.rival.Request, r, func(other *reliance) bool { return isLookup(other) && other.change.Operation == d.rival.Operation })
-			if back == nil || !back.rival.Is(history.Inserts) {
+			back := s.dependOn(d.rival.Operation, r, func(other *reliance) bool {
+				return other.footing == r.footing && other.change.Operation == d.rival.Operation
+			})
+			if back == nil || !back.rival.Is(history.Inserts) || !isLookup(r) && d.rested.Claim != sameRows {
 				return
 			}
 			rivals := s.rivalsOf(r.read.Operation)

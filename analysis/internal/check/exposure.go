@@ -104,7 +104,7 @@ func Exposures(t order.Timing, h *history.History, result *Result, requestName f
 	byPlace := map[place]*Exposure{}
 	for _, e := range result.Exposed {
 		code := codeOf(e.Kind, e.Write)
-		if covered[code] && !e.hidesRows() || !shown(e.Write) {
+		if covered[code] && (!e.hidesRows() || e.Kind != lostUpdate && e.Read.Rows == nil) || !shown(e.Write) {
 			continue
 		}
 		if byPlace[code.place] == nil {

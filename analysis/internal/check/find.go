@@ -31,7 +31,9 @@ type Result struct {
 	// Verdicts has one entry for each resource of the history.
 	Verdicts []Verdict
 	// Exposed are the writes that follow a read with no guard, by resource.
-	Exposed  []Exposed
+	Exposed []Exposed
+	// Compared are the inserts that were held against a read of recorded values, though their own rows have no name.
+	Compared []*history.Operation
 	Warnings graph.Warnings
 }
 
@@ -108,6 +110,11 @@ func Find(timing order.Timing, h *history.History, options Options) *Result {
 		result.Witnesses, result.Exposed = append(result.Witnesses, f.witnesses...), append(result.Exposed, f.exposed...)
 		for _, w := range f.warnings {
 			result.Warnings.Add(w.Code, w.Count, func() string { return w.Message })
+		}
+	}
+	for _, r := range shared.relied.all {
+		if r.footing != onReference && r.change.Is(history.Inserts) && !r.read.Rows.Hides() {
+			result.Compared = append(result.Compared, r.change.Operation)
 		}
 	}
 	spreadVerdicts(result)

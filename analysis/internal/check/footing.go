@@ -11,12 +11,14 @@ import (
 type footing uint8
 
 const (
-	noFooting   footing = iota
-	onLookup            // it inserts the row that the read looked for
-	onCheck             // it alters what the read counted or tested
-	onList              // it alters a list that the read only loaded
-	onSibling           // the read was of another row, in a column that it changes
-	onReference         // one of the two rows holds the other's key
+	noFooting    footing = iota
+	onLookup             // it inserts the row that the read looked for
+	onCheck              // it alters what the read counted or tested
+	onState              // it takes a row out of those in a state, which the read listed
+	onList               // it alters a list that the read only loaded
+	beforeCommit         // the read counted after the change, while that could still be rolled back
+	onSibling            // the read was of another row, in a column that it changes
+	onReference          // one of the two rows holds the other's key, or both a third's
 )
 
 func footingOf(read, change *history.Operation) footing {
@@ -33,17 +35,13 @@ func footingOf(read, change *history.Operation) footing {
 			return onSibling
 		}
 	case !sameTable(read, change):
-		if (read.Rows.Selection != history.AllMatching || change.Is(history.Deletes)) && refersTo(read.Rows.Naming, change) {
+		if (read.Rows.Selection != history.AllMatching || change.Is(history.Deletes)) && refersTo(read.Rows.Naming, change) ||
+			read.Rows.Selection == history.Tally && sharesReference(read, change) {
 			return onReference
 		}
+	case read.Resource == change.Resource && byNaturalKey(read.Rows) && !change.Is(history.Inserts): // it found the row that it changes
 	case altersOwn(change, read):
-		if change.Is(history.Inserts) && seeksOne(read) {
-			return onLookup
-		}
-		if checksFor(read, change) {
-			return onCheck
-		}
-		return onList
+		return footingOfPredicate(read, change)
 	}
 	return noFooting
 }
@@ -58,7 +56,15 @@ func changesRowOf(read *history.Operation) bool {
 // refersTo reports whether one of some cells holds the id of an operation's row.
 func refersTo(cells history.Cells, row *history.Operation) bool {
 	id, isRow := strings.CutPrefix(row.Key, row.Table+":")
-	return isRow && slices.ContainsFunc(cells, func(c history.Cell) bool { return c.Value == id && history.IsReference(c.Column) })
+	return isRow && slices.ContainsFunc(cells, func(c history.Cell) bool { return c.Value == id && history.RefersTo(c.Column, row.Table) })
+}
+
+// sharesReference reports whether a change is to a child of the parent whose other children a read is of.
+func sharesReference(read, change *history.Operation) bool {
+	return addsOrRemoves(change) && slices.ContainsFunc(read.Rows.Naming, func(c history.Cell) bool {
+		value, _ := change.Rows.After(c.Column)
+		return value == c.Value && value != "" && history.IsReference(c.Column) && !tenantWords.in(c.Column) && selectsColumns(read)
+	})
 }
 
 // altersOwn reports whether a change may alter the result of its own request's read by a predicate.
@@ -87,41 +93,70 @@ func byNaturalKey(rows *history.Rows) bool {
 // One other column asks for the children of something, unless only the first is wanted.
 func seeksOne(read *history.Operation) bool {
 	rows := read.Rows
-	if rows.Selection == history.Tally && selectsColumns(read) || rows.Selection == history.AllMatching && rows.Ordered && !byNaturalKey(rows) ||
+	if rows.Selection == history.Tally && selectsColumns(read) || rows.Order == history.Chosen ||
 		slices.ContainsFunc(rows.Tests, func(t history.Test) bool { return t.Comparison >= history.Below }) {
 		return false
 	}
-	naming := slices.DeleteFunc(slices.Clone(rows.Naming), func(c history.Cell) bool { return stakeOf(c.Column) == state })
-	if len(naming) != 1 || byNaturalKey(rows) {
-		return len(naming) > 1 || byNaturalKey(rows)
+	naming := slices.DeleteFunc(slices.Clone(rows.Naming), func(c history.Cell) bool {
+		return stakeOf(c.Column) == state || len(rows.Naming) > 1 && tenantWords.in(c.Column)
+	})
+	lists := rows.Selection == history.AllMatching && !rows.Empty && (rows.Order != history.Unordered || selectsColumns(read))
+	switch {
+	case byNaturalKey(rows):
+		return true
+	case len(naming) != 1:
+		return len(naming) > 1 && !lists
 	}
-	return rows.Selection == history.FirstMatch || rows.Selection == history.AllMatching && !history.IsReference(naming[0].Column) && (rows.Empty || !selectsColumns(read))
+	return rows.Selection == history.FirstMatch || rows.Selection == history.AllMatching && !lists && (rows.Empty || !history.IsReference(naming[0].Column))
 }
 
-// checksFor reports whether a read by a predicate asks about the very thing that a change alters.
-func checksFor(read, change *history.Operation) bool {
+// footingOfPredicate tells a read that asks about the very thing that a change alters from one that only loads rows.
+func footingOfPredicate(read, change *history.Operation) footing {
 	rows := read.Rows
 	switch {
+	case change.Is(history.Inserts) && seeksOne(read):
+		return onLookup
 	case rows.Selection == history.Tally, rows.Empty:
-		return true
-	case rows.Selection == history.FirstMatch: // unless it asks about the others, it found the row that it changes
-		return change.Is(history.Inserts) || len(ofOthers(rows.Tests)) < len(rows.Tests)
+		return onCheck
 	case change.Is(history.Inserts):
-		return slices.ContainsFunc(rows.Tests, func(t history.Test) bool { return t.Value != history.Null })
-	case change.Is(history.Deletes):
-		return false
-	}
-	onlyChanged := read.Others == history.Untouched && !slices.ContainsFunc(read.Named, func(c history.Column) bool {
-		_, changed := change.Rows.Stored.Of(c.Name)
-		return !changed && c.Name != "id" && !rows.Asks(c.Name)
-	})
-	return slices.ContainsFunc(change.Rows.Stored, func(c history.Cell) bool {
-		_, names := rows.Naming.Of(c.Column)
-		if rows.Asks(c.Column) {
-			return !strings.HasPrefix(c.Column, "deleted") && (!names || stakeOf(c.Column) == state)
+		if rows.Order != history.Chosen && (rows.Selection == history.FirstMatch || slices.ContainsFunc(rows.Tests, isRange)) {
+			return onCheck
 		}
-		action, _ := read.On(c.Column)
-		return onlyChanged && action != history.Untouched
+		return onList
+	case rows.Selection == history.FirstMatch: // unless it asks about the others, or for a name to take, it found the row that it changes
+		if len(ofOthers(rows.Tests)) < len(rows.Tests) || !selectsColumns(read) && byNaturalKey(rows) && changesAsked(change, read) {
+			return onCheck
+		}
+		return noFooting
+	case rows.Order == history.Chosen, change.Is(history.Checks):
+		return noFooting // it picks its work from a page, or tests the row again
+	case change.Is(history.Deletes) && asksState(rows), changesState(change, read):
+		return onState
+	case !change.Is(history.Deletes) && selectsOnlyChanged(read, change):
+		return onCheck
+	}
+	return onList
+}
+
+func isState(rows *history.Rows, column string) bool {
+	_, names := rows.Naming.Of(column)
+	return rows.Asks(column) && !strings.HasPrefix(column, "deleted") && (!names || stakeOf(column) == state)
+}
+
+func asksState(rows *history.Rows) bool {
+	return slices.ContainsFunc(rows.Naming, func(c history.Cell) bool { return isState(rows, c.Column) }) ||
+		slices.ContainsFunc(rows.Tests, func(t history.Test) bool { return isState(rows, t.Column) })
+}
+
+func changesState(change, read *history.Operation) bool {
+	return slices.ContainsFunc(change.Rows.Stored, func(c history.Cell) bool { return isState(read.Rows, c.Column) })
+}
+
+// selectsOnlyChanged reports whether a read returns a column that a change sets, and no other data.
+func selectsOnlyChanged(read, change *history.Operation) bool {
+	return read.Others == history.Untouched && selectsColumns(read) && !slices.ContainsFunc(read.Named, func(c history.Column) bool {
+		_, changed := change.Rows.Stored.Of(c.Name)
+		return !changed && c.Name != "id" && !read.Rows.Asks(c.Name)
 	})
 }
 

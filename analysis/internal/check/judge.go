@@ -90,7 +90,7 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 	})
 	switch {
 	case it.Is(history.Inserts) && s.followsRead(it):
-		v.lower(Unknown, "a request reads the table and then inserts, and no span proves that a rival's insert is kept out")
+		v.lower(Unknown, "a request reads rows and inserts one, and no span proves that a rival's insert is kept out")
 	case it.Is(history.Inserts), it.Is(history.Bookkeeping):
 		v.lower(Atomic, "")
 	case s.exposes(it):

@@ -27,10 +27,10 @@ func noticesAll(cas *item, changes []*item) bool {
 	})
 }
 
-// followsRead reports whether a change's request has read its table before.
+// followsRead reports whether a change's request has read its table before, or counts any rows.
 func (s *scan) followsRead(it *item) bool {
 	return it.Request != nil && slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {
-		return o.Op == history.Read && o.Table == it.Table && o.Start < it.Start
+		return o.Op == history.Read && (o.Table == it.Table && o.Start < it.Start || o.Rows != nil && o.Rows.Selection == history.Tally)
 	})
 }
 

@@ -27,19 +27,24 @@ func independence(read, write, rival *history.Operation) *history.Claim {
 		return nil
 	case write.Is(history.Deletes):
 		return plainRemoval
-	case len(write.Rows.Stored) == 0 || savesWhatItRead(read, write):
-		return nil
-	}
-	for _, own := range write.Rows.Stored {
-		other, shared := rival.Rows.Stored.Of(own.Column)
-		if action, _ := write.On(own.Column); shared && action == history.Overwritten && !areOwnTexts(own.Column, own.Value, other) {
-			return nil
-		}
-	}
-	if slices.ContainsFunc(write.Named, func(c history.Column) bool { _, shared := rival.Rows.Stored.Of(c.Name); return shared }) {
+	case !savesWhatItRead(read, write) && storeOwnTexts(write, rival):
 		return ownText
 	}
 	return nil
+}
+
+// storeOwnTexts reports whether all that a write overwrites of a rival's change is such texts.
+func storeOwnTexts(write, rival *history.Operation) bool {
+	for _, own := range write.Rows.Stored {
+		other, shared := rival.Rows.Stored.Of(own.Column)
+		if action, _ := write.On(own.Column); shared && action == history.Overwritten && !areOwnTexts(own.Column, own.Value, other) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(write.Named, func(c history.Column) bool {
+		_, shared := rival.Rows.Stored.Of(c.Name)
+		return shared && c.Action == history.Overwritten
+	})
 }
 
 // savesWhatItRead reports whether a write sets several columns and all that its read returned, and so puts back those that it did not mean to change.

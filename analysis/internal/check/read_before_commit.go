@@ -58,6 +58,7 @@ var (
 	neededByCallee  = &history.Claim{Text: "B was meant to see A's change", Why: "A made the change and then called B, though B answered without it."}
 	neededByFailure = &history.Claim{Text: neededByCallee.Text, Why: "A made the change only after setting off B, but B failed for want of it."}
 	mayBeNeeded     = &history.Claim{Text: neededByCallee.Text, Why: "A made the change only after setting off B, which may not depend on it."}
+	maybeUnused     = &history.Claim{Text: neededByCallee.Text, Why: "B loaded the whole row and succeeded, so it may not have needed the columns that A changed."}
 	oneChain        = &history.Claim{Text: history.SameStore.Text, Why: "They reached it by different addresses, but one set off the other, and both name one table."}
 )
 
@@ -77,6 +78,13 @@ func (s *scan) sendsWithCommit(sender graph.SpanIndex, change *history.Operation
 	return change.Tx != nil && slices.ContainsFunc(around(change.Request, s.Spans[sender].Start), func(o *history.Operation) bool {
 		return o.Tx == change.Tx && o.Op.Changes() && (s.within(sender, o) || s.Spans[sender].Kind == event.Producer && strings.Contains(o.Table, "outbox"))
 	})
+}
+
+// asksFor reports whether a read of a row is after a change: that is to a state, or to a column that it tests or singles out.
+func asksFor(read, change *history.Operation) bool {
+	const fewColumns = 4
+	return read.Rows == nil || changesAsked(change, read) || read.Others == history.Untouched && len(read.Named) <= fewColumns ||
+		slices.ContainsFunc(change.Rows.Stored, func(c history.Cell) bool { return stakeOf(c.Column) == state })
 }
 
 func (s *scan) testEarlyRead(change, read *history.Operation, sender graph.SpanIndex) {
@@ -127,6 +135,8 @@ func (s *scan) testEarlyRead(change, read *history.Operation, sender graph.SpanI
 		w.rest(0, neededByFailure.Is(history.Inferred))
 	case !changedFirst:
 		w.unless(true, mayBeNeeded)
+	case !failed && !change.Is(history.Inserts|history.Deletes) && change.Rows != nil && !asksFor(read, change):
+		w.unless(true, maybeUnused)
 	case !failed && s.Spans[sender].Kind == event.Client && s.Awaited(read.Entry()):
 		w.rest(0, neededByCallee.Is(history.Inferred))
 	}

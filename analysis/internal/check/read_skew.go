@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
@@ -35,7 +36,12 @@ func drawReadSkew(w *Witness, _ order.Timing) Picture {
 }
 
 var (
-	sawPart    = says(0, "B's changes took effect between two of A's reads, so A saw one of them and not the other.")
+	sawPart = &Account{0, func(t Telling) string {
+		if t.Certainty == Possible {
+			return "B's changes may have taken effect between two of A's reads, so that A saw one of them and not the other."
+		}
+		return "B's changes took effect between two of A's reads, so A saw one of them and not the other."
+	}}
 	sawChange  = says(1, "B's change took effect between two of A's reads, so the two do not agree.")
 	sawNoOrder = says(2, "A saw B's change but not C's, though C had acted on the state before B's, so no order of the three explains what A saw.")
 
@@ -98,11 +104,17 @@ func changeAfter(a, b *history.Operation) *history.Operation {
 		last = b
 	}
 	for _, o := range near(last) {
-		if o.Start > last.Start && o.Op.Changes() && !o.Is(history.Bookkeeping|history.Fills) {
+		if o.Start > last.Start && o.Op.Changes() && !o.Is(history.Bookkeeping|history.Fills) && mayStoreNumber(o) {
 			return o
 		}
 	}
 	return nil
+}
+
+func mayStoreNumber(change *history.Operation) bool {
+	return change.Rows == nil || change.Rows.Stored == nil || slices.ContainsFunc(change.Rows.Stored, func(c history.Cell) bool {
+		return c.Column != "id" && !history.IsReference(c.Column) && !strings.HasSuffix(c.Column, "_at") && (c.Value == "" || strings.Trim(c.Value, "-.0123456789") == "")
+	})
 }
 
 func (s *scan) exposeReads(a, b *history.Operation, transfers map[*tableChanges]bool) {
@@ -150,23 +162,24 @@ func (s *scan) findSkewOf(read *history.Operation) {
 		lists = append(lists, &s.changesOfTable(read).all)
 	}
 	for _, rivals := range lists {
-		rivals.walk(rivals.place(missing.start), +1, func(x *item) outcome {
-			if x.start > until+int64(s.options.Window) {
+		test := func(x *item) outcome {
+			if x.start > until+int64(s.options.Window) || s.Earlier(x.End, read.Visible).Holds {
 				return tooFar
 			}
 			altered, does := mayAlter(x.Operation, read, s.relied.ofChange[x.Operation])
 			if !does || x.Request == read.Request {
 				return excluded
 			}
-			if unseen := s.before(missing, missing.End, x); unseen.holds() {
-				for _, other := range around {
-					if other.Op == history.Read && other.Rows != nil && other.Start != read.Start && !sharesView(read, other) {
-						s.testReads(half{missing, x, altered, unseen}, other)
-					}
+			unseen := s.before(missing, missing.End, x)
+			for _, other := range around {
+				if other.Op == history.Read && other.Rows != nil && other.Start != read.Start && !sharesView(read, other) {
+					s.testReads(half{missing, x, altered, unseen}, other)
 				}
 			}
 			return tested
-		})
+		}
+		rivals.before(rivals.place(missing.start), test)
+		rivals.walk(rivals.place(missing.start), +1, test)
 	}
 }
 
@@ -192,7 +205,9 @@ func (s *scan) testReads(missed half, read *history.Operation) {
 			}
 			seen.order = s.before(seen.change, o.End, seen.read)
 			guarded := s.lockedOut(missed.change.Operation, missed.read.Operation, read)
-			if seen.order.holds() && (!guarded || s.sure(missed.order, seen.order)) {
+			// In one transaction, only a later read can have seen what an earlier one missed.
+			open := !s.Earlier(read.End, o.Visible).Holds && (missed.read.Start < read.Start || o.Tx == nil)
+			if (seen.order.holds() && missed.order.holds() || open) && (!guarded || s.sure(missed.order, seen.order)) {
 				s.reportReadSkew(missed, seen)
 				return
 			}
@@ -233,7 +248,7 @@ func (s *scan) finishReadSkew(w *Witness, missed, seen half) {
 	s.orders(w, missedOne, missed.order)
 	s.orders(w, sawOther, seen.order)
 	if w.restOnSteps(nil, besidesCondition); w.inOneStore(missed.read.Operation, missed.change.Operation) && w.inOneStore(seen.read.Operation, seen.change.Operation) &&
-		(w.Benign == "" || s.options.Everything) {
+		(w.Benign == "" || s.options.Everything && missed.order.holds() && seen.order.holds()) {
 		s.report(w)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/causal/causal/analysis/internal/history"
 )
 
-// reliance is a read, and a later change of its request that may rest on it.
+// reliance is a read, and a change of its request that may rest on it.
 type reliance struct {
 	read, change *item
 	footing      footing
@@ -43,14 +43,21 @@ func (s *scan) reliances(h *history.History) *reliances {
 func (s *scan) reliancesOf(change *history.Operation) (own []*reliance) {
 	var changed *item
 	for _, read := range slices.Backward(near(change)) {
-		if read.Start > change.Start || read.Op != history.Read || read.Rows == nil || read.Tx != nil && read.Tx != change.Tx && read.Tx.Outcome == history.Refused {
+		if read.Op != history.Read || read.Rows == nil || read.Tx != nil && read.Tx != change.Tx && read.Tx.Outcome == history.Refused {
+			continue
+		}
+		late := read.Start > change.Start
+		if late && (read.Rows.Selection != history.Tally || read.Tx != change.Tx || read.Tx == nil || !read.Tx.Traced || !sameTable(read, change)) {
 			continue
 		}
 		footing := footingOf(read, change)
-		again := func(later *reliance) bool {
-			return sameTable(read, later.read.Operation) && read.Rows.Name == later.read.Rows.Name && (read.Rows.Name != "" || read.Statement == later.read.Statement)
+		if late && footing != noFooting {
+			footing = beforeCommit
 		}
-		if footing == noFooting || slices.ContainsFunc(own, again) || read.Start != change.Start && !s.precedes(read, change) {
+		again := func(later *reliance) bool {
+			return (late || later.footing != beforeCommit) && sameTable(read, later.read.Operation) && read.Rows.Name == later.read.Rows.Name && (read.Rows.Name != "" || read.Statement == later.read.Statement)
+		}
+		if footing == noFooting || slices.ContainsFunc(own, again) || read.Start < change.Start && !s.precedes(read, change) {
 			continue
 		}
 		if changed == nil {

@@ -14,7 +14,7 @@ func init() {
 		Risk:    "checks several rows and then changes one or adds one, so that two requests can both pass",
 		Fixes: Fixes{
 			"postgresql": {
-				lockParent + " Under REPEATABLE READ a lock is not enough: update that row.",
+				lockParent + " Under REPEATABLE READ, update that row instead: the check would read a snapshot from before the lock.",
 				"Run these transactions as SERIALIZABLE, and retry on error 40001. REPEATABLE READ does not stop it.",
 				"State the rule as a constraint: a partial unique index, an exclusion constraint, or a CHECK on a counter in the parent row.",
 			},
@@ -73,7 +73,7 @@ type skewSearch struct {
 func findWriteSkews(s *scan, h *history.History) {
 	k := skewSearch{s, map[*history.Request][]*dependency{}, map[*history.Request]bool{}}
 	for _, r := range s.reliances(h).all {
-		if r.unguarded() && (r.footing == onCheck || r.footing == onList && r.change.Is(history.Inserts) && stakeIn(r.change.Operation) == amount) {
+		if r.unguarded() && (r.footing == onCheck || r.footing == onState && !r.change.Is(history.Deletes) || r.footing == onList && r.change.Is(history.Inserts) && stakeIn(r.change.Operation) == amount) {
 			s.expose(r.read.Operation, r.change.Operation)
 		}
 		// Two lookups make a duplicate insert, and one with another read is found from that.
@@ -95,7 +95,7 @@ func (k skewSearch) closePair(d *dependency) {
 		!slices.ContainsFunc(own, func(other *dependency) bool { return other.rival.Request == d.rival.Request }) {
 		k.firm[request] = append(own, d)
 	}
-	if back := k.dependOn(d.rival.Request, d.reliance, func(*reliance) bool { return true }); back != nil {
+	if back := k.dependOn(d.rival.Operation, d.reliance, func(*reliance) bool { return true }); back != nil {
 		k.tell([]*dependency{d, back})
 	}
 }
@@ -123,17 +123,18 @@ func (k skewSearch) closeCircle(first *history.Request) {
 
 func (k skewSearch) tell(cycle []*dependency) bool {
 	// Two changes of one cell are a lost update or a check-then-act race.
-	if a, b := cycle[0].rival, cycle[1].rival; len(cycle) == 2 && a.Resource == b.Resource && !a.Resource.Unknown && !a.Is(history.Inserts) && !b.Is(history.Inserts) {
-		if may, _ := meets(a.Operation, b.Operation); may {
+	for i, d := range cycle {
+		a, b := d.rival, cycle[(i+1)%len(cycle)].rival
+		if may, _ := meets(a.Operation, b.Operation); may && a.Resource == b.Resource && !a.Resource.Unknown && !a.Is(history.Inserts) && !b.Is(history.Inserts) {
 			return false
 		}
 	}
 	// Any two requests load lists that the other changes. Only one list that both go by is worth a doubt.
-	if slices.ContainsFunc(cycle, func(d *dependency) bool { return d.footing == onList }) && cycle[0].read.Rows.Name != cycle[1].read.Rows.Name {
+	if slices.ContainsFunc(cycle, func(d *dependency) bool { return d.footing == onList || d.footing == onState }) && cycle[0].read.Rows.Name != cycle[1].read.Rows.Name {
 		return false
 	}
 	w := k.cycle(skewed, cycle, func(w *Witness, _ int, d *dependency) { k.orders(w, readBeforeRival, d.unseen) })
-	if w == nil {
+	if w == nil || cycle[0].rested.Claim == sameRows { // that is a duplicate insert
 		return false
 	}
 	if certaintyOf(w.Premises) == Latent {

@@ -95,6 +95,9 @@ var (
 	date = regexp.MustCompile(`^"?(\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?)(.*)$`)
 )
 
+// IsTime reports whether a value is a date or a time.
+func IsTime(value string) bool { return date.MatchString(value) }
+
 // compare orders two numbers, or two times that are written alike.
 func compare(a, b string) (order int, known bool) {
 	if decimal.MatchString(a) && decimal.MatchString(b) {

@@ -19,15 +19,19 @@ type Fill struct {
 
 const mostFetches = 32
 
-// source is a statement that may feed the keys of a pattern.
-type source struct{ pattern, statement string }
+// source is a statement, or a table, that may feed the keys of a pattern.
+type source struct{ pattern, feed string }
 
-// findFills marks the writes that fill a cache: each expires, and follows a read
-// of its key and then a call to another store or service. Where coarse times hide
+// findFills marks the writes that fill a cache: each follows a read of its key and then a call
+// to another store or service, and it expires or something invalidates its like. Where coarse times hide
 // whether the call came between, it did, unless another run shows that statement outside.
 func (b *Builder) findFills() {
 	var calls map[*Request][]graph.ID
 	doubtful, outside := map[*Operation]*Fill{}, map[source]bool{}
+	invalidated, cleared := b.invalidatedSources()
+	mayFill := func(o *Operation) bool {
+		return o.Table == "" && (o.Op == Write && !o.Is(Deletes) || o.Op == CAS && !o.Is(Watched)) && (o.Is(Expires) || o.Op == Write && cleared[o.Resource.Pattern])
+	}
 	for _, r := range b.listed {
 		if !slices.ContainsFunc(r.Operations, mayFill) {
 			continue
@@ -51,6 +55,9 @@ func (b *Builder) findFills() {
 			}
 			fill := &Fill{Miss: misses[len(misses)-1]}
 			fill.Fetches = b.fetchesBetween(ofSystem, fill.Miss, o)
+			if !o.Is(Expires) && !slices.ContainsFunc(fill.Fetches, func(f *Operation) bool { return invalidated[source{o.Resource.Pattern, f.Table}] }) {
+				continue
+			}
 			own := calls[r]
 			next := sort.Search(len(own), func(i int) bool { return own[i] > fill.Miss.Start })
 			between := func(id graph.ID) bool { return fill.Miss.Start < id && id < o.Start }
@@ -73,7 +80,23 @@ func (b *Builder) findFills() {
 	}
 }
 
-func mayFill(o *Operation) bool { return o.Op == Write && o.Is(Expires) }
+// invalidatedSources finds the patterns of keys that a request deletes, each with the tables that it changes.
+func (b *Builder) invalidatedSources() (sources map[source]bool, patterns map[string]bool) {
+	sources, patterns = map[source]bool{}, map[string]bool{}
+	for _, r := range b.listed {
+		for i, key := range r.Operations {
+			if key.Table != "" || !key.Is(Deletes) {
+				continue
+			}
+			for _, o := range r.Operations[max(0, i-mostFetches):min(len(r.Operations), i+mostFetches)] {
+				if o.Table != "" && o.Op.Changes() {
+					sources[source{key.Resource.Pattern, o.Table}], patterns[key.Resource.Pattern] = true, true
+				}
+			}
+		}
+	}
+	return sources, patterns
+}
 
 // tied reports whether two events of one process lie in one step of its clock.
 func (b *Builder) tied(x, y graph.ID) bool { return b.Events[x].Time == b.Events[y].Time }

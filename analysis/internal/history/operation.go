@@ -68,7 +68,7 @@ const (
 	Guessed             // its span hides its row or key, which is inferred
 	OwnRow              // its row is one that its request has just inserted
 	Expires             // what it writes has a lifetime
-	Fills               // a cache fill: a read, a call elsewhere, then this write that expires
+	Fills               // a cache fill: a read, a call elsewhere, then this write
 	Bookkeeping         // it writes only times such as updated_at
 	Unparsed            // its statement is not understood
 	Unserialized        // the store refused it because a rival had changed the row

@@ -48,6 +48,16 @@ const (
 	AnyMatching           // two callers may get different ones, as with SKIP LOCKED
 )
 
+// Order is how a read arranges its rows.
+type Order uint8
+
+// The orders.
+const (
+	Unordered Order = iota
+	ByID            // ascending, which ORMs add by themselves
+	Chosen          // by anything else, or cut to a page
+)
+
 // Rows says which rows of its table an operation selects, and what a change leaves in them.
 type Rows struct {
 	Selection
@@ -57,8 +67,9 @@ type Rows struct {
 	// Tests are the rest of the condition. Joined says that other tables narrow the rows too.
 	Tests  []Test
 	Joined bool
-	// Empty says that the span counts no row, and Ordered that they are sorted.
-	Empty, Ordered bool
+	// Empty says that the span counts no row.
+	Empty bool
+	Order Order
 	// Stored has each column that a change sets.
 	Stored Cells
 }
@@ -91,6 +102,13 @@ func (r *Rows) After(column string) (value string, set bool) {
 		return r.Tests[at].Value, false
 	}
 	return "", false
+}
+
+// RefersTo reports whether a column is named like the key of a certain table.
+func RefersTo(column, table string) bool {
+	letters := strings.NewReplacer("_", "", "-", "").Replace
+	stem := strings.TrimSuffix(strings.TrimSuffix(letters(strings.ToLower(column)), "id"), "y")
+	return IsReference(column) && stem != "" && strings.Contains(letters(strings.ToLower(table)), stem)
 }
 
 // IsReference reports whether a column is named like the key of another table.

@@ -13,10 +13,6 @@ const leastLikelyTrue, leastFound, leastLostFound = 95, 85, 90
 // unmet matches the targets that the analysis is known to miss, as FORM/KIND/STORE/TARGET.
 // A miss of those is logged, and fails nothing. docs/accuracy.md names each.
 var unmet = []string{
-	// A retry that finds no more need to write is not seen as one.
-	`/deadlock/mysql/fixed$`,
-	// Three lost updates of a row with two names are taken for a ring.
-	`/write-skew/(postgresql|mysql)/likely$`,
 	// These turn on the order of two calls that overlap.
 	`/(read-skew/\w+|check-then-act/mongodb|write-skew/mongodb|foreign-unlock/redis)/found$`,
 }

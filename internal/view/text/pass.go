@@ -49,7 +49,7 @@ func (c Pass) found() (lines []string) {
 		accepted = append(accepted, name(f))
 	}
 	for _, e := range c.Exposures {
-		exposed = append(exposed, e.Pattern)
+		exposed = append(exposed, e.Kind+" on "+e.Pattern)
 	}
 	list := func(what string, names []string) {
 		if len(names) > 0 {
@@ -59,7 +59,7 @@ func (c Pass) found() (lines []string) {
 	list("Found, but less certain", below)
 	list("Found, but in the baseline", known)
 	list("Found, but accepted by the rules", accepted)
-	list("Exposed to lost updates", exposed)
+	list("Code that can race", exposed)
 	return lines
 }
 

@@ -35,7 +35,7 @@ var (
 var commands = map[string]command{
 	"get": get, "gets": get, "gat": get, "gats": get, "getbulk": get, "getandtouch": get,
 	"set": set, "replace": {op: history.Write, action: history.Overwritten, flags: history.Expires | history.NeedsRow},
-	"delete": remove, "add": swap, "cas": swap, "incr": grow, "append": grow, "prepend": grow,
+	"delete": remove, "add": {op: history.CAS, action: history.Overwritten, flags: history.Checks | history.Expires}, "cas": swap, "incr": grow, "append": grow, "prepend": grow,
 	"decr": {op: history.Update, action: history.Decremented},
 }
 

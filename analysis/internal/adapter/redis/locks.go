@@ -113,9 +113,30 @@ func leaseOf(cmd *command.Command) time.Duration {
 	return time.Duration(milliseconds) * time.Millisecond
 }
 
+// addsToCache reports whether a SET NX ends its request's changes, after a read of its key and one of another store.
+func addsToCache(set *history.Operation) bool {
+	const farthest = 64
+	all := set.Request.Operations
+	missed, fetched := false, false
+	for _, o := range all[max(0, len(all)-farthest):] {
+		if o.Start > set.Start && o.Op.Changes() {
+			return false
+		}
+		if o.Op == history.Read && o.Start < set.Start {
+			missed, fetched = missed || o.Key == set.Key, fetched || o.Store.System != set.Store.System
+		}
+	}
+	return missed && fetched && set.Key != ""
+}
+
 // settleLocks decides which keys are locks, and which are data that is merely
 // created like one: those that are also plainly changed.
 func (a *adapter) settleLocks() {
+	for _, hold := range a.holds {
+		if hold.Release == nil && addsToCache(hold.Acquire) {
+			a.dataKeys[hold.Acquire.Key] = true
+		}
+	}
 	isLock := func(key string) bool { return a.lockKeys[key] && !a.dataKeys[key] }
 	for _, hold := range a.holds {
 		if hold.Acquire.Key != "" && !isLock(hold.Acquire.Key) {

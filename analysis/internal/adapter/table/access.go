@@ -97,8 +97,7 @@ type Access struct {
 	Single bool
 	// Limit is the placeholder, if any, that stands for the limit and makes Single a guess.
 	Limit Value
-	// Ordered says that it sorts its rows.
-	Ordered bool
+	Order history.Order
 	// Some says that two callers may get different ones of the rows that match:
 	// SKIP LOCKED, OFFSET, or a limit on a change.
 	Some bool

@@ -11,7 +11,7 @@ import (
 // rows says which rows a use selects, and what it stores in them.
 func (u *use) rows() *history.Rows {
 	a := u.run.Access
-	rows := &history.Rows{Selection: u.selection(), Naming: u.key, Name: u.Key, Joined: a.Joined, Empty: u.run.Count == 0, Ordered: a.Ordered}
+	rows := &history.Rows{Selection: u.selection(), Naming: u.key, Name: u.Key, Joined: a.Joined, Empty: u.run.Count == 0, Order: a.Order}
 	if own := u.key.Name(u.run.Name); own != "" && rows.Selection != history.OneRow {
 		rows.Name = own
 	}
@@ -54,7 +54,7 @@ func (u *use) selection() history.Selection {
 		return history.AnyMatching
 	case a.Aggregate && !a.Existence:
 		return history.Tally
-	case a.Single && (a.Limit == Value{} || !a.Ordered), a.Aggregate:
+	case a.Single && (a.Limit == Value{} || a.Order == history.Unordered), a.Aggregate:
 		return history.FirstMatch
 	}
 	return history.AllMatching

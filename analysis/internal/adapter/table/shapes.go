@@ -75,6 +75,11 @@ func (u *use) shapeRead(read *history.Shape) {
 	for _, column := range a.Columns {
 		read.Named = append(read.Named, history.Column{Name: column, Action: history.Seen})
 	}
+	if read.Others == history.Untouched && read.Named == nil { // it learns that rows have that name
+		for _, c := range u.key {
+			read.Named = append(read.Named, history.Column{Name: c.Column, Action: history.Seen})
+		}
+	}
 	// A condition reads what it tests.
 	for _, column := range read.Tested {
 		if action, _ := read.On(column); action == history.Untouched {

@@ -84,7 +84,7 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 	}
 	if limit := run.Resolve(run.Limit); len(limit) == 1 {
 		settled := *run.Access
-		settled.Single, settled.Limit = AsksForOne(limit[0], run.Ordered), Value{}
+		settled.Single, settled.Limit = AsksForOne(limit[0], run.Order != history.Unordered), Value{}
 		run.Access = &settled
 	}
 	rows, several := run.rows()
@@ -111,10 +111,11 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 	return operations
 }
 
-// vainSearch is the read that a change by a predicate makes by finding no row, or nil.
+// vainSearch is the read that a change makes by finding no row, or nil. A failed condition on a row is none.
 func (run *Run) vainSearch() *Run {
 	if run.Count != 0 || run.Verb != Update && run.Verb != Delete || run.Outcome != history.Done ||
-		len(run.Equal) == 0 || slices.ContainsFunc(run.Equal, func(t Term) bool { return t.Column == "id" || isVersion(t.Column) }) {
+		len(run.Equal) == 0 || slices.ContainsFunc(run.Equal, func(t Term) bool { return isVersion(t.Column) }) ||
+		slices.ContainsFunc(run.Equal, func(t Term) bool { return t.Column == "id" }) && len(run.Equal)+len(run.Tests) > 1 {
 		return nil
 	}
 	look := *run

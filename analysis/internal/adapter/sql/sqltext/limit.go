@@ -1,6 +1,9 @@
 package sqltext
 
-import "github.com/causal/causal/analysis/internal/adapter/table"
+import (
+	"github.com/causal/causal/analysis/internal/adapter/table"
+	"github.com/causal/causal/analysis/internal/history"
+)
 
 // cutTop splits off SQL Server's leading "TOP (n)".
 func cutTop(ts tokens) (count, rest tokens) {
@@ -32,7 +35,12 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 	}
 	order := cs.get("order").from(1)
 	unordered := len(order) == 0 || order.starts("(", "select") && order[0].inside == 3 // (SELECT NULL)
-	if r.Ordered = !unordered; offset != nil {
+	if _, direction := order.cut("desc"); !unordered && (len(direction) > 0 || !isByID(order, s)) {
+		r.Order = history.Chosen
+	} else if !unordered {
+		r.Order = history.ByID
+	}
+	if offset != nil {
 		offset, _ = offset.cut("row", "rows")
 		skipped, _ := operand(offset)
 		// Prisma binds an offset, nearly always 0, to every query. Paging needs an order.
@@ -49,7 +57,9 @@ func (p *parser) limit(r *relation, top tokens, cs clauses, s *scope) {
 	case !n.Known:
 		r.Single, r.Limit = r.Single || unordered || isByID(order, s), n
 	default:
-		r.Single = r.Single || table.AsksForOne(n.Text, !unordered)
+		if r.Single = r.Single || table.AsksForOne(n.Text, !unordered); !r.Single {
+			r.Order = history.Chosen
+		}
 	}
 }
 
