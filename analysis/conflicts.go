@@ -48,6 +48,8 @@ type Conflict struct {
 type Access struct {
 	// Party is "A", "B", "C" and so on in a conflict.
 	Party string `json:"party,omitempty"`
+	// Presumed marks the likeliest other party of a deadlock, where that is not proved.
+	Presumed bool `json:"presumed,omitempty"`
 	// Event is its first event.
 	Event string `json:"event"`
 	// Op is "read", "write", "update", "cas", "request", "acquire", "release", "apply" or "handle".
@@ -126,7 +128,9 @@ func (r *Run) conflict(w *check.Witness, finding string) Conflict {
 	names := []string{w.Resource.Name}
 	for i := range w.Parties {
 		for _, o := range w.Parties[i].Steps() {
-			described.Accesses = append(described.Accesses, r.access(o, check.PartyName(i)))
+			access := r.access(o, check.PartyName(i))
+			access.Presumed = w.Parties[i].Presumed
+			described.Accesses = append(described.Accesses, access)
 			for _, name := range []string{o.Resource.Name, r.redactor().Resource(o.Alias)} {
 				if name != "" && !slices.Contains(names, name) {
 					names = append(names, name)

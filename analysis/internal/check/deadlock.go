@@ -146,6 +146,7 @@ func (s *scan) reportVictim(victim ask, all *timetable, retried func(place int) 
 	}
 	for i, edge := range cycle {
 		parties[i] = partyOf(edge.wanted.Operation)
+		parties[i].Presumed = i > 0 && account != inCycle
 		if before := cycle[(i+len(cycle)-1)%len(cycle)]; !before.within {
 			parties[i].Read = before.held.Operation
 		}

@@ -43,6 +43,8 @@ type Party struct {
 	Hold *history.Hold
 	// Sender is the span whose call or message led here, or None where that does not matter.
 	Sender graph.SpanIndex
+	// Presumed says that it is only the likeliest party to a race that is certain without it.
+	Presumed bool
 }
 
 func partyOf(main *history.Operation) Party { return Party{Main: main, Sender: graph.None} }

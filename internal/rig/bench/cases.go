@@ -19,6 +19,7 @@ func (b *bench) cases() []benchCase {
 		{"vector-clocks", b.vectorClocks},
 		{"growth/fleet", func() error { return b.growth(fleet, 10*b.spans) }},
 		{"growth/hot-key", func() error { return b.growth(hotKey, b.spans/10) }},
+		{"growth/hot-table", func() error { return b.growth(hotTable, b.spans/10) }},
 		{"growth/siblings", func() error { return b.growth(siblings, b.spans) }},
 		{"growth/chain", func() error { return b.growth(chain, b.spans/10) }},
 		{"growth/locked-rows", func() error { return b.growth(lockedRows, b.spans/100) }},

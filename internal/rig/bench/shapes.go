@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -114,6 +115,30 @@ var lockedRows = shape{"locked-rows", "rows", func(size int, emit func(*event.Ba
 	}
 	b.query(&job, 20*size+20, "COMMIT")
 	return emit(&b.Batch)
+}}
+
+// hotTable is requests that race on one table, about ten at a time, in each of the ways that take a read and a change.
+var hotTable = shape{"hot-table", "requests", func(size int, emit func(*event.Batch) error) error {
+	races := [][]string{
+		{"SELECT n FROM t WHERE id = 1", "UPDATE t SET n = 1 WHERE id = 1"},
+		{"SELECT id FROM t WHERE email = 'a' LIMIT 1", "INSERT INTO t (email) VALUES ('a')"},
+		{"SELECT count(*) FROM t WHERE event_id = 5", "INSERT INTO t (event_id) VALUES (5)"},
+		{"SELECT n FROM t WHERE id = 2", "SELECT n FROM t WHERE id = 3", "INSERT INTO totals (n) VALUES (1)"},
+		{"BEGIN", "UPDATE t SET n = n - 1 WHERE id = 2", "UPDATE t SET n = n + 1 WHERE id = 3", "COMMIT"},
+	}
+	b := newBuilder()
+	for i := range size {
+		request, statements := b.add(nil, event.Server, 100*i, 100*i+1100), races[i%len(races)]
+		for n, statement := range statements {
+			b.query(&request, 100*i+10+1000*n/(len(statements)-1), "%s", statement)
+		}
+	}
+	for spans := range slices.Chunk(b.Spans, 4096) {
+		if err := emit(&event.Batch{Spans: spans}); err != nil {
+			return err
+		}
+	}
+	return nil
 }}
 
 // linkedBatch is many requests that each write a row and send a message, and one consumer that links them all and reads each row.

@@ -82,6 +82,12 @@ func (t *truth) judge(f form, conflicts iter.Seq[analysis.Conflict]) scores {
 
 // weigh adds one claim to its scores, and notes the parties that it finds.
 func (t *truth) weigh(c analysis.Conflict, all scores, found map[party]bool) {
+	// A presumed party is a claim of its own, and only a likely one.
+	if proved := slices.DeleteFunc(slices.Clone(c.Accesses), func(a analysis.Access) bool { return a.Presumed }); c.Certainty == analysis.Confirmed && len(proved) < len(c.Accesses) {
+		alone := c
+		alone.Accesses, c.Certainty = proved, analysis.Likely
+		t.weigh(alone, all, found)
+	}
 	traces, w := partiesOf(c), &workload{store: "no store"}
 	if len(traces) > 0 && t.workloads[traces[0]] != nil {
 		w = t.workloads[traces[0]]

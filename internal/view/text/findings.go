@@ -66,6 +66,8 @@ func Where(a analysis.Access, parties []analysis.Access) string {
 	switch {
 	case a.TraceID == "":
 		return a.Source
+	case a.Presumed:
+		return "most likely trace " + a.TraceID
 	case a.SpanID != "" && slices.ContainsFunc(parties, shares):
 		return "trace " + a.TraceID + " span " + a.SpanID
 	}
