@@ -44,6 +44,39 @@ const (
 	Process = "causal.process"
 )
 
+// Keys of a call to a store, beside OpenTelemetry's db.* attributes.
+const (
+	// Transaction is the id of the transaction that a call begins, ends or runs in,
+	// unique within its process. It is NoTransaction for a call that commits by itself.
+	Transaction = "causal.tx"
+	// Isolation, on a begin, is the level that was asked for, as in "repeatable read".
+	Isolation = "causal.tx.isolation"
+	// RowsChanged is the number of rows that a change reported.
+	RowsChanged = "causal.rows.changed"
+	// RowIDs lists the column id of the rows that a call returned or inserted, as
+	// bound values are recorded. It is absent unless it has them all, at most MostRowIDs.
+	RowIDs = "causal.rows.ids"
+	// Result is the digest of all that a read returned.
+	Result = "causal.result"
+	// Outcome lists, for each command of a call to Redis, one of the Outcome constants.
+	Outcome = "causal.outcome"
+	// DigestKey tells apart the keys of digests: it is the digest of the empty text.
+	DigestKey = "causal.digest.key"
+)
+
+// NoTransaction is the Transaction of a call outside any.
+const NoTransaction = "none"
+
+// MostRowIDs bounds RowIDs.
+const MostRowIDs = 32
+
+// Values of Outcome.
+const (
+	OutcomeDone    = "done"
+	OutcomeRefused = "refused" // its condition failed, as that of SET NX or of an EXEC after WATCH
+	OutcomeMissed  = "missed"  // it found no value
+)
+
 // Values of Op.
 const (
 	OpRead    = "read"
