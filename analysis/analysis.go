@@ -51,6 +51,9 @@ type Options struct {
 	Benign bool
 	// Redact shows only what is known to be structure, and a stand-in for every other text.
 	Redact bool
+	// DigestKey is the key under which the SDK recorded values, or "". With it a row
+	// can be named by its real id, and literals are compared with digests.
+	DigestKey string
 }
 
 // DefaultOptions returns the options that the causal command uses without flags.

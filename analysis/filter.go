@@ -67,6 +67,7 @@ func (r *Run) compile(filter Filter) (*view, error) {
 	}
 	if len(filter.Resources) > 0 {
 		var err error
+		filter.Resources = r.asRecorded(filter.Resources...)
 		if v.resources, err = lookup.Globs(filter.Resources...); err != nil {
 			return nil, err
 		}

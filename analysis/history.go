@@ -42,7 +42,7 @@ func (r *Run) History(name string, filter Filter) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	resource, err := r.findResource(name)
+	resource, err := r.findResource(r.asRecorded(name)[0])
 	if err != nil {
 		return History{}, err
 	}

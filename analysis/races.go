@@ -13,6 +13,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event/parallel"
 )
 
@@ -76,7 +77,7 @@ func (r *Run) rules() *rules.File {
 
 func (r *Run) history() *history.History {
 	if r.races.history == nil {
-		r.races.history = adapter.Build(r.oracle(), adapter.Options{Rules: r.rules(), HTTP: r.options.HTTP})
+		r.races.history = adapter.Build(r.oracle(), adapter.Options{Rules: r.rules(), HTTP: r.options.HTTP, Digester: attr.NewDigester(r.options.DigestKey)})
 		if r.options.Redact {
 			r.redactHistory()
 		}

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 )
 
@@ -21,7 +23,7 @@ import (
 //	with SETTINGS                 for all its requests; alone in a paragraph, for the rest of the file
 //	request SETTINGS: STEP | STEP
 //	rules YAML
-//	option all | http | skew=1ms
+//	option all | http | key | skew=1ms
 //	finds CERTAINTY KIND RESOURCE; …   or "nothing"
 //	verdicts PATTERN VERDICT; …
 //	exposes PATTERN; …
@@ -84,6 +86,7 @@ func (s settings) attrs(names map[string]string) (attrs []string) {
 var scopes = map[string]string{
 	"pg": "@opentelemetry/instrumentation-pg", "mysql2": "@opentelemetry/instrumentation-mysql2", "knex": "@opentelemetry/instrumentation-knex",
 	"ioredis": "@opentelemetry/instrumentation-ioredis", "mongoose": "@opentelemetry/instrumentation-mongoose", "psycopg": "opentelemetry.instrumentation.psycopg2",
+	"sdk":      "github.com/causal/causal/sdk/go/causalsql",
 	"redis-py": "opentelemetry.instrumentation.redis", "jdbc": "io.opentelemetry.jdbc", "pdo": "io.opentelemetry.contrib.php.pdo", "otelsql": "github.com/XSAM/otelsql",
 }
 
@@ -163,7 +166,7 @@ func (c fakeSpan) step(t *testing.T, inherited settings, step string) fakeSpan {
 		words := append(strings.Fields(annotation), "")
 		statement, s = "_", settings{"causal.op": words[0], "causal.resource": words[1], "causal.version": words[2]}
 	}
-	if s = s.and(own); statement != "_" {
+	if s = s.and(withDigests(own)); statement != "_" {
 		s["db.query.text"] = statement
 	}
 	for i, value := range strings.Fields(s["params"]) {
@@ -180,6 +183,15 @@ func (c fakeSpan) step(t *testing.T, inherited settings, step string) fakeSpan {
 		span.fails(s["error"])
 	}
 	return span
+}
+
+const teamKey = "team key"
+
+var toDigest = regexp.MustCompile(`#\w+`)
+
+// withDigests replaces each #VALUE by its digest.
+func withDigests(text string) string {
+	return toDigest.ReplaceAllStringFunc(text, func(value string) string { return attr.NewDigester(teamKey).Digest([]byte(value[1:])) })
 }
 
 func playScenario(t *testing.T, paragraph string, defaults settings) {
@@ -207,7 +219,7 @@ func playScenario(t *testing.T, paragraph string, defaults settings) {
 	}
 	r := in.run(t, options...)
 	for _, e := range expected {
-		if got, met := meetsExpectation(t, r, e[0], e[1]); !met {
+		if got, met := meetsExpectation(t, r, e[0], withDigests(e[1])); !met {
 			t.Errorf("%s\n%s %s, but got: %s", paragraph[:strings.Index(paragraph, "\n")], e[0], e[1], got)
 		}
 	}
@@ -225,6 +237,8 @@ func scenarioOption(t *testing.T, text string) func(*Options) {
 	switch text {
 	case "all":
 		return withAll
+	case "key":
+		return func(o *Options) { o.DigestKey = teamKey }
 	case "http":
 		return func(o *Options) { o.HTTP = true }
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/attr"
 )
 
 // analysisFlags are the assumptions that every analysis takes.
@@ -23,6 +24,7 @@ type analysisFlags struct {
 
 func (f *analysisFlags) add(cmd *cobra.Command) {
 	f.Options = analysis.DefaultOptions()
+	f.DigestKey = os.Getenv(attr.KeyVariable)
 	flags := cmd.Flags()
 	flags.StringVar(&f.ProcessBy, "process-by", "", "`ATTRIBUTE` that tells a service's instances apart")
 	flags.StringVar(&f.Reference, "reference", "", "show times on the clock of this `PROCESS`")

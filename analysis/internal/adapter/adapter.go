@@ -21,6 +21,7 @@ import (
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
 	"github.com/causal/causal/analysis/internal/order"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 )
 
@@ -44,6 +45,8 @@ type Options struct {
 	Rules *rules.File
 	// HTTP makes URL paths resources.
 	HTTP bool
+	// Digester may be nil.
+	Digester *attr.Digester
 }
 
 // walk is one pass over a graph.
@@ -68,6 +71,7 @@ type storeSpan struct {
 // Build makes the history of a graph.
 func Build(oracle order.Oracle, options Options) *history.History {
 	r := call.NewReader(history.NewBuilder(oracle), cmp.Or(options.Rules, &rules.File{}))
+	r.Digester = options.Digester
 	w := &walk{Reader: r, declared: declared.New(r), callsStore: findStoreCalls(r.Spans)}
 	for _, store := range stores {
 		w.adapters = append(w.adapters, store.make(r))

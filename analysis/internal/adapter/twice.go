@@ -19,7 +19,7 @@ func (w *walk) tracedOnce(calls []call.Call) []*call.Call {
 	for i := range calls {
 		kept[i], nested = &calls[i], nested || calls[i].Library.Wraps || calls[i].Parent != calls[0].Parent
 	}
-	if !nested {
+	if kept = w.preferWrapped(kept); !nested {
 		return kept
 	}
 	bySpan, outers := make(map[graph.SpanIndex]*call.Call, len(calls)), map[*call.Call]bool{}
@@ -27,7 +27,7 @@ func (w *walk) tracedOnce(calls []call.Call) []*call.Call {
 		bySpan[c.Index] = c
 	}
 	for i, inner := range kept {
-		if !sql.Runs(inner) || inner.Text == "" && inner.Operation() == "" {
+		if inner.Wrapped() || !sql.Runs(inner) || inner.Text == "" && inner.Operation() == "" {
 			continue // a connection that is opened on the way, or the like
 		}
 		outer := w.ancestor(inner, bySpan)
@@ -50,6 +50,33 @@ func (w *walk) tracedOnce(calls []call.Call) []*call.Call {
 		}
 	}
 	return slices.DeleteFunc(kept, func(c *call.Call) bool { return outers[c] })
+}
+
+// preferWrapped leaves out the other libraries' spans of the calls that a driver's wrapper recorded.
+func (w *walk) preferWrapped(calls []*call.Call) []*call.Call {
+	const neighbours = 16
+	if !slices.ContainsFunc(calls, (*call.Call).Wrapped) {
+		return calls
+	}
+	twins := map[*call.Call]bool{}
+	for i, own := range calls {
+		if !own.Wrapped() {
+			continue
+		}
+		for _, other := range calls[max(0, i-neighbours):min(len(calls), i+neighbours)] {
+			if other.Wrapped() || other.Marks&graph.HasStore != 0 && adapterOf(other.Store.System) != adapterOf(own.Store.System) {
+				continue
+			}
+			overlap := other.Record.Start <= own.Record.End && own.Record.Start <= other.Record.End
+			nested := w.Contains(other.Index, own.Index) || w.Contains(own.Index, other.Index)
+			if nested || overlap && (other.Text == "" || strings.EqualFold(other.Text, own.Text) || other.Library.Wraps) {
+				if twins[other] = true; other.Text == own.Text && sql.Runs(other) {
+					own.Twin = other
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(calls, func(c *call.Call) bool { return twins[c] })
 }
 
 // ancestor returns the nearest call above one to the same store, or nil.

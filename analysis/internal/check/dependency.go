@@ -23,6 +23,8 @@ type dependency struct {
 	unseen   sequence
 	snapshot *history.Operation
 	seen     order.Proof
+	// answered says that unseen is shown by what the read returned.
+	answered bool
 }
 
 const restedOnRead = "{X}'s change depended on what it read"
@@ -72,7 +74,7 @@ func (r *reliance) rests(rival *history.Operation) (history.Premise, bool) {
 		return changedItsRead.Is(history.Recorded), changesAsked(rival, read) && !changeAlike(read, change, rival)
 	case rival.Is(history.Inserts) || !changeAlike(read, change, rival) || storeOwnTexts(change, rival):
 		return history.Premise{}, false
-	case slices.ContainsFunc(near(read), func(o *history.Operation) bool { return o.Start == read.Start && o.Resource == change.Resource }):
+	case selectsOnlyChanged(read, change), slices.ContainsFunc(near(read), func(o *history.Operation) bool { return o.Start == read.Start && o.Resource == change.Resource }):
 		return changedItsRead.Is(history.Recorded), true
 	}
 	return readOtherRow.Is(history.Inferred), true
@@ -141,6 +143,9 @@ func (s *scan) depend(r *reliance, x *item) (*dependency, outcome) {
 		if !d.unseen.holds() {
 			d.seen = s.Earlier(x.End, from.Visible)
 		}
+	}
+	if !s.recorded(d.unseen) && !d.seen.Holds && s.answerPredates(r.read, x) {
+		d.unseen, d.snapshot, d.answered = sequence{Proof: order.Proof{Holds: true}}, nil, true
 	}
 	switch {
 	case s.far(d.seen):
@@ -281,7 +286,9 @@ func (s *scan) cycle(account *Account, cycle []*dependency, ordered func(w *Witn
 		if !w.inOneStore(d.read.Operation, d.rival.Operation) {
 			return nil
 		}
-		if !d.seen.Holds {
+		if d.answered {
+			w.rest(i, sameAnswer.Is(history.Recorded))
+		} else if !d.seen.Holds {
 			ordered(w, i, d)
 		}
 	}

@@ -58,7 +58,7 @@ func (s *scan) freesAnothers(hold *history.Hold) bool {
 // its first work: the attempt that we see may have been refused, and the span
 // of the granted one lost.
 func heldBy(hold *history.Hold) graph.ID {
-	if hold.Mechanism == history.Attempted && len(hold.Guarded) > 0 {
+	if hold.Mechanism == history.Attempted && !hold.Granted && len(hold.Guarded) > 0 {
 		return hold.Guarded[0].Start
 	}
 	return hold.From

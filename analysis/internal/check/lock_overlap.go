@@ -175,6 +175,10 @@ func (s *scan) mayBeTwoHolds(hold *history.Hold) bool {
 // weighRefusal allows for either attempt on a lock having been refused, which
 // leaves no mark in its span. It reports whether both may have been granted.
 func (s *scan) weighRefusal(w *Witness, a, b *history.Hold) bool {
+	if a.Granted && b.Granted {
+		w.rest(0, granted.Is(history.Recorded))
+		return true
+	}
 	changed := func(hold *history.Hold) map[*history.Resource]bool {
 		resources := map[*history.Resource]bool{}
 		for _, guarded := range hold.Guarded {

@@ -71,6 +71,7 @@ var (
 		}
 		return "A and B both read before either wrote, so the later write overwrote the other."
 	}}
+	sameValues  = says(2, "A and B both read the same values, and both wrote, so the later write overwrote the other.")
 	sameVersion = &Account{2, func(t Telling) string {
 		return fmt.Sprintf("A and B both read version %d, and both wrote.", t.A().Read.Version)
 	}}
@@ -218,6 +219,10 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	proved := l.recorded(first, second) || l.recorded(first, other)
 	switch {
 	case proved:
+	case !guarded && l.readAlike(r, w, x):
+		witness.Account = sameValues
+		witness.rest(0, byAnswers.Is(history.Recorded))
+		return tested
 	case guarded && !l.sure(first, second) && !l.sure(first, other):
 		return locked
 	case versioned && r.Version >= x.Version:

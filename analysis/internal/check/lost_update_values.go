@@ -37,7 +37,7 @@ func independence(read, write, rival *history.Operation) *history.Claim {
 func storeOwnTexts(write, rival *history.Operation) bool {
 	for _, own := range write.Rows.Stored {
 		other, shared := rival.Rows.Stored.Of(own.Column)
-		if action, _ := write.On(own.Column); shared && action == history.Overwritten && !areOwnTexts(own.Column, own.Value, other) {
+		if action, _ := write.On(own.Column); shared && action == history.Overwritten && !areOwnTexts(own.Column, history.Plain(own.Value), history.Plain(other)) {
 			return false
 		}
 	}

@@ -113,7 +113,7 @@ func changeAfter(a, b *history.Operation) *history.Operation {
 
 func mayStoreNumber(change *history.Operation) bool {
 	return change.Rows == nil || change.Rows.Stored == nil || slices.ContainsFunc(change.Rows.Stored, func(c history.Cell) bool {
-		return c.Column != "id" && !history.IsReference(c.Column) && !strings.HasSuffix(c.Column, "_at") && (c.Value == "" || strings.Trim(c.Value, "-.0123456789") == "")
+		return c.Column != "id" && !history.IsReference(c.Column) && !strings.HasSuffix(c.Column, "_at") && (history.Plain(c.Value) == "" || strings.Trim(c.Value, "-.0123456789") == "")
 	})
 }
 

@@ -139,6 +139,8 @@ func widenVerdicts(h *history.History, verdicts []Verdict) {
 		pattern, changed := changedBy[at]
 		switch {
 		case v.worst == NotData:
+		case r.Operations[0].Is(history.Incomparable):
+			v.withdraw("its table's rows are named by digests that cannot be compared with its other values")
 		case unchecked[at]:
 			v.withdraw("the rows or keys of some changes are not recorded")
 		case unchecked[table{scope: r.Scope}]:

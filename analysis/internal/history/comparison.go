@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"regexp"
 	"strings"
+
+	"github.com/causal/causal/attr"
 )
 
 // Comparison is how a condition tests a column.
@@ -61,6 +63,9 @@ func (t Test) On(value string) Answer {
 	case Unequal:
 		return Yes - equal(value, t.Value)
 	case EqualFolded:
+		if value != t.Value && (attr.IsDigest(value) || attr.IsDigest(t.Value)) {
+			return Maybe
+		}
 		return answer(strings.EqualFold(value, t.Value))
 	}
 	order, known := compare(value, t.Value)
@@ -80,6 +85,9 @@ func equal(a, b string) Answer {
 	if a == b {
 		return Yes
 	}
+	if attr.IsDigest(a) != attr.IsDigest(b) {
+		return Maybe
+	}
 	if b == "true" || b == "false" || b == Null {
 		return answer(spellings[strings.ToLower(a)] == b)
 	}
@@ -94,6 +102,14 @@ var (
 	// date splits a time into the part that sorts as text, and its zone.
 	date = regexp.MustCompile(`^"?(\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?)(.*)$`)
 )
+
+// Plain is a value if it can be read, and "" for a digest.
+func Plain(value string) string {
+	if attr.IsDigest(value) {
+		return ""
+	}
+	return value
+}
 
 // IsTime reports whether a value is a date or a time.
 func IsTime(value string) bool { return date.MatchString(value) }

@@ -50,7 +50,7 @@ func (b *Builder) findFills() {
 				continue
 			}
 			misses := b.upTo(ofKey[o.Resource], o)
-			if len(misses) == 0 {
+			if len(misses) == 0 || misses[len(misses)-1].Is(Found) {
 				continue
 			}
 			fill := &Fill{Miss: misses[len(misses)-1]}

@@ -27,7 +27,9 @@ type Hold struct {
 	Shared           bool
 	// Presumed says that no span shows that it was held, or for how long.
 	Presumed bool
-	void     bool
+	// Granted says that an Attempted one is known not to have been refused.
+	Granted bool
+	void    bool
 	// From and To are the acquire's end and the release's start. To is None
 	// when no release is recorded; Until is then the end of the request.
 	From, To, Until graph.ID
@@ -82,7 +84,7 @@ type holder struct {
 func (b *Builder) Acquire(o *Operation, mechanism Mechanism) *Hold {
 	who := holder{o.Key, b.Events[o.Start].Trace}
 	open := slices.DeleteFunc(b.openHolds[who], func(h *Hold) bool { return h.Release != nil })
-	if last := len(open) - 1; mechanism == Attempted && last >= 0 && open[last].Acquire.Request == o.Request && o.End != graph.None &&
+	if last := len(open) - 1; mechanism == Attempted && last >= 0 && !open[last].Granted && open[last].Acquire.Request == o.Request && o.End != graph.None &&
 		b.Presumed(open[last].From, o.Start) {
 		open[last].Acquire, open[last].From = o, o.Done
 		b.openHolds[who] = open

@@ -74,6 +74,8 @@ const (
 	Unserialized        // the store refused it because a rival had changed the row
 	Deadlocked          // its transaction was the victim of a deadlock
 	Unique              // an insert into a table that is known to have a unique index
+	Found               // a read of a key that is known to have had a value
+	Incomparable        // its table's rows are named by values that cannot all be compared
 	dropped
 )
 
@@ -99,6 +101,8 @@ type Operation struct {
 	Version      int64
 	// Value is what it read or stored, if recorded. For an Apply it is the output.
 	Value string
+	// Answer is the digest of all that a read returned, if recorded.
+	Answer string
 	// Source is, for a change, an earlier read of its request that selected rows
 	// in another way, and may have included this one.
 	Source *Operation

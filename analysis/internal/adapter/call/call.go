@@ -4,6 +4,7 @@ package call
 
 import (
 	"cmp"
+	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/rules"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 )
 
@@ -37,8 +39,24 @@ type Call struct {
 	Missed bool
 	// From is when it may have begun to run: its start, or that of its batch.
 	From graph.ID
+	// Transaction, Outcomes and DigestKey are set by a driver's wrapper, as package attr says.
+	Transaction, DigestKey string
+	Outcomes               []string
+	// Twin is another library's span for the same call, which may have values that this one lacks.
+	Twin *Call
 
-	resource, version string
+	resource, version, result string
+}
+
+// Wrapped reports whether a driver's wrapper recorded it.
+func (c *Call) Wrapped() bool { return c.Transaction != "" || c.Outcomes != nil }
+
+// List reads an attribute that is a list of texts, or a single one.
+func List(text string) (list []string) {
+	if text != "" && json.Unmarshal([]byte(text), &list) != nil {
+		return []string{text}
+	}
+	return list
 }
 
 // Operation is the name of what it did, by its attributes.
@@ -49,7 +67,9 @@ func (c *Call) Operation() string {
 // Reader is what the adapters share.
 type Reader struct {
 	*history.Builder
-	Rules     *rules.File
+	Rules *rules.File
+	// Digester is nil unless the user gave the key of the wrappers' digests.
+	Digester  *attr.Digester
 	usedRules map[int]bool // by line
 	libraries map[string]*Library
 	origins   map[origin]*history.Store
@@ -73,7 +93,8 @@ func (r *Reader) Call(span graph.SpanIndex) Call {
 	}
 	facts := readFacts(s.Record.Attrs)
 	c.Text, c.Collection, c.Store = facts.text, facts.collection, r.storeOf(s, &facts)
-	c.resource, c.version = facts.resource, facts.version
+	c.resource, c.version, c.result = facts.resource, facts.version, facts.result
+	c.Transaction, c.Outcomes, c.DigestKey = facts.transaction, List(facts.outcomes), facts.digestKey
 	c.Outcome, c.Error = outcomeOf(s, facts.errorType)
 	c.Missed = c.Outcome == history.Done && c.Error != ""
 	return c
@@ -83,7 +104,9 @@ func (r *Reader) Call(span graph.SpanIndex) Call {
 // causal.version override what its statement says.
 func (r *Reader) Operation(c *Call, op history.Op, key string) *history.Operation {
 	o := r.New(c.Start, op, c.Store, key)
-	o.Visible = c.From
+	if o.Visible = c.From; op == history.Read {
+		o.Answer = c.result
+	}
 	if c.resource != "" {
 		o.Store, o.Key = r.Store(history.Store{}), c.resource
 	}

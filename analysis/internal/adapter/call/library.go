@@ -1,6 +1,10 @@
 package call
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/causal/causal/attr"
+)
 
 // Tracing says how a library traces transactions: SQL's, or Redis's MULTI and EXEC.
 type Tracing uint8
@@ -84,8 +88,9 @@ var libraries = []Library{
 	{scope: "io.opentelemetry.contrib.php.pdo", Name: "PHP's PDO instrumentation", Transactions: Traced, Switch: byAttribute},
 	{scope: "io.opentelemetry.contrib.php.laravel", Name: "PHP's Laravel instrumentation", Transactions: Untraced, Wraps: true, Arguments: Method, Switch: byAttribute},
 
-	{scope: "exaring/otelpgx", Name: "otelpgx", Transactions: Traced, Switch: "add the option WithIncludeQueryParameters()"},
-	{scope: "xsam/otelsql", Name: "otelsql", Transactions: Traced, Switch: "add db.query.parameter.N with WithAttributesGetter, or give the key in --rules"},
+	{scope: "causal/sdk/go/causal", Name: "causal's SDK", Transactions: Traced, ReportsAborts: true, Switch: "set " + attr.KeyVariable + " to one secret in all services"},
+	{scope: "exaring/otelpgx", Name: "otelpgx", Transactions: Traced, Switch: "add the option WithIncludeQueryParameters(), or the SDK's causalpgx"},
+	{scope: "xsam/otelsql", Name: "otelsql", Transactions: Traced, Switch: "open the database with the SDK's causalsql, or add db.query.parameter.N with WithAttributesGetter"},
 	{scope: "gorm.io/plugin/opentelemetry", Name: "GORM's tracing plugin", Transactions: Untraced, Wraps: true, Switch: "drop the option WithoutQueryVariables()"},
 	{scope: "redisotel", Name: "redisotel", Transactions: Traced, ReportsAborts: true, Switch: "drop the option WithDBStatement(false)"},
 	{scope: "otelmongo", Name: "otelmongo", Switch: "add the option WithCommandAttributeDisabled(false)"},

@@ -19,8 +19,9 @@ type place struct{ system, server, port, connection, namespace string }
 // facts are the attributes that every adapter needs, read in one pass.
 type facts struct {
 	place
-	text, collection, errorType string
-	resource, version           string
+	text, collection, errorType              string
+	resource, version                        string
+	transaction, outcomes, result, digestKey string
 }
 
 func readFacts(attrs event.Attrs) (f facts) {
@@ -51,6 +52,14 @@ func readFacts(attrs event.Attrs) (f facts) {
 			f.resource = value.Text
 		case attr.Version:
 			f.version = value.Text
+		case attr.Transaction:
+			f.transaction = value.Text
+		case attr.Outcome:
+			f.outcomes = value.Text
+		case attr.Result:
+			f.result = value.Text
+		case attr.DigestKey:
+			f.digestKey = value.Text
 		case "rpc.service":
 			service = value.Text
 		case "aws.s3.bucket", "aws.s3.key":

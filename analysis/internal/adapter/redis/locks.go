@@ -8,6 +8,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/adapter/redis/command"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 )
 
 // locks is what all requests show of the keys that serve as locks.
@@ -44,7 +45,7 @@ func (s *session) noteScript(c *call.Call, cmd *command.Command) {
 func (s *session) lock(o *history.Operation, cmd *command.Command, key *command.Key) {
 	switch whole := key.Fields == nil && !key.FieldsHidden; {
 	case takesLock(cmd) && (whole || cmd.Role == command.Locks):
-		s.acquire(o, cmd.Expiry)
+		s.acquire(o, cmd.Expiry).Granted = s.outcome == attr.OutcomeDone && cmd.Role != command.Locks
 	case cmd.Delete && whole, key.Effect == command.Script:
 		if len(s.holds) == 0 {
 			return
@@ -145,7 +146,7 @@ func (a *adapter) settleLocks() {
 			}
 			continue
 		}
-		hold.Acquire.Op, hold.Presumed = history.Acquire, hold.Presumed || hold.Acquire.Key == "" || hold.Release == nil
+		hold.Acquire.Op, hold.Presumed = history.Acquire, hold.Presumed || hold.Acquire.Key == "" || hold.Release == nil && !hold.Granted
 		if hold.Release != nil {
 			hold.Release.Op = history.Release
 			hold.Release.Drop()

@@ -9,6 +9,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/adapter/redis/command"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 )
 
 type adapter struct {
@@ -38,6 +39,15 @@ type session struct {
 	spaced []string
 	// missingScript is the script that the server last did not have.
 	missingScript string
+	// outcome is what a wrapper recorded of the command at hand, or "".
+	outcome string
+}
+
+func (s *session) outcomeOf(c *call.Call) history.Outcome {
+	if s.outcome == attr.OutcomeRefused {
+		return history.Refused
+	}
+	return c.Outcome
 }
 
 // keySet is a list until it is asked, which in most requests it never is.
@@ -107,7 +117,14 @@ func (s *session) call(c *call.Call) {
 	}
 	wrapped := s.wraps(c, commands)
 	s.queueing = s.queueing || wrapped
+	whole := c.Outcome
+	if wrapped && slices.Contains(c.Outcomes, attr.OutcomeRefused) && !slices.Contains(c.Outcomes, attr.OutcomeDone) {
+		whole = history.Refused
+	}
 	for i := range commands {
+		if s.outcome = ""; len(c.Outcomes) == len(commands) {
+			s.outcome = c.Outcomes[i]
+		}
 		if s.database != "" && s.database != c.Store.Namespace {
 			store := *c.Store
 			store.Namespace = s.database
@@ -126,7 +143,7 @@ func (s *session) call(c *call.Call) {
 		case command.Multi:
 			s.queueing = true
 		case command.Exec:
-			s.exec(c, c.Outcome)
+			s.exec(c, s.outcomeOf(c))
 		case command.Discard:
 			s.exec(c, history.Refused)
 		default:
@@ -137,7 +154,7 @@ func (s *session) call(c *call.Call) {
 		}
 	}
 	if wrapped {
-		s.exec(c, c.Outcome)
+		s.exec(c, whole)
 	}
 }
 
@@ -169,6 +186,9 @@ func (s *session) touch(c *call.Call, cmd *command.Command, key *command.Key) {
 	o.Flags |= flagsOf(cmd, key)
 	s.mendSpacedKey(o, cmd, name)
 	switch {
+	case s.outcome == attr.OutcomeDone && op == history.Read && cmd.Name == "GET":
+		o.Flags |= history.Found
+	case s.outcome != "":
 	case op == history.CAS:
 		o.Assume(mayHaveFailed, history.Open)
 	case op == history.Write && cmd.Options == command.FlagMasked:
@@ -176,7 +196,7 @@ func (s *session) touch(c *call.Call, cmd *command.Command, key *command.Key) {
 	case op == history.Write && cmd.Options == command.Omitted:
 		o.Assume(noOptions, history.Inferred)
 	}
-	if s.Add(o, c.Outcome); c.Outcome != history.Refused {
+	if s.Add(o, s.outcomeOf(c)); s.outcomeOf(c) != history.Refused {
 		s.touches = append(s.touches, touch{o, cmd})
 		s.lock(o, cmd, key)
 	}

@@ -97,7 +97,7 @@ func (s *session) exec(c *call.Call, outcome history.Outcome) {
 
 // weighAbort says how sure it is that a watched change applied. One that its request repeats has not.
 func (s *session) weighAbort(c *call.Call, o *history.Operation) {
-	if c.Library.ReportsAborts {
+	if c.Library.ReportsAborts || c.Wrapped() {
 		return
 	}
 	if n := len(s.watched); n > 1 && s.watched[n-2].Request == o.Request && s.watched[n-2].Key == o.Key && s.watched[n-2].Tx != o.Tx {

@@ -9,6 +9,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
 	"github.com/causal/causal/analysis/internal/graph"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 )
 
 // session is what one request has done so far that bears on its next statements.
@@ -65,7 +66,7 @@ func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
 	case sqltext.Unknown:
 		s.unknown(c, statement)
 	case sqltext.Begin:
-		s.begin(c, statement.Isolation)
+		s.begin(c, cmp.Or(strings.ToLower(c.Record.Attrs.Text(attr.Isolation)), statement.Isolation))
 	case sqltext.Commit, sqltext.Rollback:
 		if statement.Kind == sqltext.Commit {
 			s.noteVictim(c, s.find(c))
@@ -77,7 +78,7 @@ func (s *session) run(c *call.Call, statement *sqltext.Statement, alone bool) {
 	case sqltext.SetIsolation:
 		s.setLevel(c, statement)
 	case sqltext.SetSchema, sqltext.SetDatabase:
-		name := cmp.Or(strings.Join(sqltext.ParametersOf(c.Record.Attrs).Resolve(statement.Value), ","), history.Hidden)
+		name := cmp.Or(strings.Join(parametersOf(c).Resolve(statement.Value), ","), history.Hidden)
 		if first, _, _ := strings.Cut(name, ","); statement.Kind == sqltext.SetSchema {
 			s.schema = new(call.Schema(strings.Trim(first, `" `)))
 		} else {
@@ -104,6 +105,12 @@ func (s *session) noteOutcome(c *call.Call) {
 // find returns the open transaction that a call runs in, or nil.
 func (s *session) find(c *call.Call) (found *transaction) {
 	for _, tx := range slices.Backward(s.open) {
+		if c.Transaction != "" || tx.first.Transaction != "" {
+			if c.Transaction == tx.first.Transaction {
+				return tx
+			}
+			continue
+		}
 		// The spans of some begins and commits do not name their store.
 		if a, b := tx.first.Store, c.Store; a != b && tx.first.Marks&c.Marks&graph.HasStore != 0 &&
 			(a.Address != b.Address && a.Address != "" && b.Address != "" || a.Namespace != b.Namespace && a.Namespace != "" && b.Namespace != "" || a.System != b.System) {
@@ -126,6 +133,12 @@ func (s *session) transactionOf(c *call.Call) *transaction {
 		s.abandon(tx)
 		tx = nil
 	}
+	if c.Transaction != "" {
+		if tx == nil && c.Transaction != attr.NoTransaction {
+			return s.start(c, true, "") // the span of its begin is missing
+		}
+		return tx
+	}
 	if tx == nil && !s.tracesBegin && c.Library.Transactions != call.Traced {
 		return s.start(c, false, "")
 	}
@@ -134,7 +147,7 @@ func (s *session) transactionOf(c *call.Call) *transaction {
 
 func (s *session) begin(c *call.Call, level string) {
 	const mostOpen = 64 // bounds the search in a request whose commits are lost
-	if c.Outcome == history.Refused {
+	if c.Outcome == history.Refused || c.Transaction == attr.NoTransaction {
 		return
 	}
 	// Whatever came before with no begin has committed by itself.

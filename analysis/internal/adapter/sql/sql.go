@@ -9,6 +9,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
 	"github.com/causal/causal/analysis/internal/adapter/table"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 )
 
@@ -142,8 +143,8 @@ func rowCount(c *call.Call, verb table.Verb) int {
 	if c.Missed {
 		return 0
 	}
-	text := c.Record.Attrs.Text("pgx.rows_affected", "db.rows_affected", "db.response.affected_rows")
-	if verb == table.Select && c.Record.Attrs.Text("pgx.rows_affected", "db.rows_affected") == "" {
+	text := c.Record.Attrs.Text(attr.RowsChanged, "pgx.rows_affected", "db.rows_affected", "db.response.affected_rows")
+	if (verb == table.Select || text == "" && c.Wrapped()) && c.Record.Attrs.Text("pgx.rows_affected", "db.rows_affected") == "" {
 		text = c.Record.Attrs.Text("db.response.returned_rows")
 	}
 	if count, err := strconv.Atoi(text); err == nil && count >= 0 {

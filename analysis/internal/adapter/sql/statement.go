@@ -8,6 +8,7 @@ import (
 	"github.com/causal/causal/analysis/internal/adapter/sql/sqltext"
 	"github.com/causal/causal/analysis/internal/adapter/table"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 )
 
 var foundRow = &history.Claim{
@@ -17,7 +18,7 @@ var foundRow = &history.Claim{
 
 // data runs a statement that reads, changes or locks. Alone says that the span has no other.
 func (s *session) data(c *call.Call, statement *sqltext.Statement, alone bool) {
-	parameters := sqltext.ParametersOf(c.Record.Attrs)
+	parameters, named := parametersOf(c), returnsIDs(statement)
 	tx := s.transactionOf(c)
 	for _, lock := range statement.Locks {
 		s.advise(c, tx, lock, parameters)
@@ -39,12 +40,40 @@ func (s *session) data(c *call.Call, statement *sqltext.Statement, alone bool) {
 		if alone && i == 0 {
 			run.Count = rowCount(c, access.Verb)
 		}
+		if alone && i == named {
+			run.IDs = call.List(c.Record.Attrs.Text(attr.RowIDs))
+		}
 		operations := s.Add(run)
 		for _, o := range operations {
 			s.settle(o, run, tx)
 			s.bidForRows(o, run, tx, len(operations))
 		}
 	}
+}
+
+func parametersOf(c *call.Call) sqltext.Parameters {
+	parameters := sqltext.ParametersOf(c.Record.Attrs)
+	if !parameters.Recorded() && c.Twin != nil {
+		return sqltext.ParametersOf(c.Twin.Record.Attrs)
+	}
+	return parameters
+}
+
+// returnsIDs gives the place of the one access whose column id a statement's result can be, or -1.
+func returnsIDs(statement *sqltext.Statement) int {
+	found := -1
+	for i, a := range statement.Accesses {
+		if i == 0 && a.Verb == table.Insert {
+			return 0
+		}
+		if a.Verb == table.Select && !a.Aggregate && (a.Columns == nil || slices.Contains(a.Columns, "id")) {
+			if found >= 0 {
+				return -1
+			}
+			found = i
+		}
+	}
+	return found
 }
 
 // locate gives an access the schema that the statement or the session chose.

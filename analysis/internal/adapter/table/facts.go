@@ -30,6 +30,7 @@ type facts struct {
 	// rewritten holds the times that a later request wrote again; timesWritten finds them.
 	rewritten    map[string]bool
 	timesWritten map[history.Cell]*use
+	digests
 	// unique says that an index refused an insert.
 	unique bool
 	// isolated holds the names of the requests that the store refused for a rival's change.
@@ -51,6 +52,7 @@ func (t *Tables) factsOf(run *Run) *facts {
 func (f *facts) note(t *Tables, u *use) {
 	a := u.run.Access
 	f.unique = f.unique || a.Verb == Insert && (call.Mentions(u.run.Error, uniqueViolations...) || u.run.HidesRefusal && t.answeredConflict(u))
+	f.noteDigests(u)
 	for _, set := range a.Set {
 		// A save of every column writes the key back as it was.
 		if f.known[set.Column] = true; !u.writesBack(set) {

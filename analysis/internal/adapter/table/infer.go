@@ -17,7 +17,7 @@ var (
 func (u *use) selectsOne() bool {
 	a := u.run.Access
 	switch {
-	case u.several || a.Aggregate && !u.keyed:
+	case u.several || u.answered || len(u.run.IDs) > 1 || a.Aggregate && !u.keyed:
 		return false
 	case u.keyed || a.Verb == Insert || u.filterHidden():
 		return true
@@ -54,7 +54,7 @@ func (t *Tables) inferRows(uses []*use) {
 	joinNames(single)
 	t.fillForwards(single)
 	for _, u := range uses {
-		if u.Key == "" && !u.selectsOne() {
+		if u.Key == "" && !u.answered && !u.selectsOne() {
 			t.takeFromRoute(u)
 		}
 	}
@@ -75,7 +75,7 @@ func joinNames(single []*use) {
 		switch {
 		case u.keyed && u.name != "":
 			// A key that first appears straight after an insert is the one that the store gave the new row.
-			if own[u.name] = own[u.name] || !seen[u.name] && i > 0 && single[i-1].run.Verb == Insert && single[i-1].name == ""; own[u.name] {
+			if own[u.name] = own[u.name] || !seen[u.name] && i > 0 && single[i-1].run.Verb == Insert && single[i-1].name == ""; own[u.name] && u.run.Verb != Insert {
 				u.Flags |= history.OwnRow
 			}
 		case u.name == "":
@@ -90,7 +90,9 @@ func joinNames(single []*use) {
 		case i > 0 && !seen[u.name] && single[i-1].keyed && single[i-1].name != "" && u.agrees(single[i-1]):
 			u.take(single[i-1].name, byOtherName)
 		}
-		seen[u.name] = true
+		if seen[u.name] = true; u.run.Verb == Insert && u.run.IDs != nil {
+			own[u.name] = true
+		}
 	}
 }
 
@@ -166,7 +168,7 @@ func (t *Tables) findSources(uses []*use) {
 		if sources[u.Key] = source; u.Op.Changes() && source != nil && source.Key != u.Key && !u.Is(history.OwnRow|history.Inserts) {
 			u.Source = source.Operation
 		}
-		if a := u.run.Access; u.Op == history.Read && !u.keyed && !a.Aggregate && !a.Single && (a.Columns == nil || len(a.Columns) > 0) {
+		if a := u.run.Access; u.Op == history.Read && !u.keyed && !u.answered && !a.Aggregate && !a.Single && (a.Columns == nil || len(a.Columns) > 0) {
 			list = u
 		}
 	}

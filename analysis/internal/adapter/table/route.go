@@ -54,7 +54,7 @@ func (t *Tables) takeFromRoute(u *use) bool {
 	if len(fitting) != 1 {
 		return false
 	}
-	column.Value = fitting[0].value
+	column.Value = u.facts.comparable(column.Column, fitting[0].value)
 	u.take(u.key.Name(u.run.Name), fromRoute)
 	if !u.keyed && u.isNarrowed() {
 		u.Assume(narrowed, history.Open)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event/secret"
 )
 
@@ -43,7 +44,47 @@ func (run *Run) cell(column string, v Value) history.Cell {
 }
 
 // shown is Resolve for a column's value. A credential must not become part of a name, though it be bound to a parameter.
-func (run *Run) shown(column string, v Value) []string { return secret.Column(column, run.Resolve(v)) }
+func (run *Run) shown(column string, v Value) []string {
+	values := run.Resolve(v)
+	if len(values) > 0 && attr.IsDigest(values[0]) {
+		return values
+	}
+	if run.facts.digester != nil && run.facts.digested[column] {
+		values = slices.Clone(values)
+		for i, value := range values {
+			values[i] = run.facts.comparable(column, value)
+		}
+		return values
+	}
+	return secret.Column(column, values)
+}
+
+// withIDs adds what the recorded ids say: a row for each that a predicate returned, or the key of each new row.
+func (run *Run) withIDs(rows []history.Cells) []history.Cells {
+	_, byID := rows[0].Of("id")
+	withID := func(row history.Cells, id string) history.Cells {
+		row = append(slices.DeleteFunc(slices.Clone(row), func(c history.Cell) bool { return c.Column == "id" }), history.Cell{Column: "id", Value: id})
+		slices.SortStableFunc(row, func(a, b history.Cell) int { return strings.Compare(a.Column, b.Column) })
+		return row
+	}
+	switch {
+	case run.Verb == Insert && !run.IfAbsent && len(run.IDs) == len(rows):
+		for i, id := range run.IDs {
+			if given, _ := rows[i].Of("id"); given == "" {
+				rows[i] = withID(rows[i], id)
+			}
+		}
+	case run.Verb == Select && !byID:
+		common := rows[0]
+		if len(rows) > 1 {
+			common = nil
+		}
+		for _, id := range run.IDs[:min(len(run.IDs), attr.MostRowIDs)] {
+			rows = append(rows, withID(common, id))
+		}
+	}
+	return rows
+}
 
 func (u *use) selection() history.Selection {
 	_, byID := u.key.Of("id")

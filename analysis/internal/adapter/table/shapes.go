@@ -40,6 +40,9 @@ func (t *Tables) shape(uses []*use) {
 				u.Tested = append(u.Tested, term.Column)
 			}
 		}
+		if u.facts.incomparable {
+			u.Flags |= history.Incomparable
+		}
 		if u.Rows = u.rows(); a.Verb == Select {
 			reads[read{u.Tx, u.Key}] = true
 			u.shapeRead(u.Shape)

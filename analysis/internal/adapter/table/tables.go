@@ -7,6 +7,7 @@ import (
 
 	"github.com/causal/causal/analysis/internal/adapter/call"
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event/secret"
 )
 
@@ -35,12 +36,16 @@ type Run struct {
 	Resolve func(Value) []string
 	// Count is how many rows it returned or changed.
 	Count int
+	// IDs are those of all the rows that it returned or inserted, if recorded.
+	IDs []string
 	// Cut says that the statement's text may be cut short.
 	Cut bool
 	// Unshown says that the span names only the operation, and not its filter.
 	Unshown bool
 	// HidesRefusal says that the span of an insert succeeds even if an index refuses it.
 	HidesRefusal bool
+
+	facts *facts
 }
 
 // use is an operation on one row, or on all those of one predicate.
@@ -54,6 +59,8 @@ type use struct {
 	compared []string
 	// several says that it stands for the hidden rows of a list.
 	several bool
+	// answered says that each row that it returned has a use of its own.
+	answered bool
 	// name is what its own statement calls the row, or "".
 	name string
 	// keyed says that it names its row by the table's key.
@@ -82,15 +89,19 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 		}
 		return nil
 	}
-	if limit := run.Resolve(run.Limit); len(limit) == 1 {
+	if limit := run.Resolve(run.Limit); len(limit) == 1 && !attr.IsDigest(limit[0]) {
 		settled := *run.Access
 		settled.Single, settled.Limit = AsksForOne(limit[0], run.Order != history.Unordered), Value{}
 		run.Access = &settled
 	}
+	run.facts = t.factsOf(run)
 	rows, several := run.rows()
+	asked := len(rows)
+	rows = run.withIDs(rows)
 	operations := make([]*history.Operation, len(rows))
 	for i, equal := range rows {
-		u := &use{Operation: t.Operation(run.Call, op, ""), run: run, facts: t.factsOf(run), equal: equal, several: several}
+		u := &use{Operation: t.Operation(run.Call, op, ""), run: run, facts: run.facts, equal: equal, several: several && i < asked}
+		u.answered = i < asked && len(rows) > asked
 		u.facts.note(t, u)
 		if last := len(t.requests) - 1; last >= 0 && t.requests[last][0].Request == u.Request {
 			t.requests[last] = append(t.requests[last], u)
@@ -204,8 +215,10 @@ func (t *Tables) Finish() {
 	for _, f := range t.facts {
 		maps.Copy(t.Columns, f.known)
 	}
+	t.weighDigests()
 	for _, uses := range t.requests {
 		for _, u := range uses {
+			u.digestLiterals()
 			t.nameRow(u)
 		}
 		nameJoined(uses)
@@ -215,7 +228,7 @@ func (t *Tables) Finish() {
 	}
 	for _, uses := range t.requests {
 		for i, u := range uses {
-			if !u.insertsNext(uses[i+1:]) { // which shows that it found no row
+			if !u.answered && !u.insertsNext(uses[i+1:]) { // which shows that it found no row
 				u.takeKnownAlias()
 			}
 			u.facts.noteTimes(t, u)
