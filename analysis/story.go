@@ -150,6 +150,9 @@ func (r *Run) narrate(w *check.Witness, o *history.Operation) string {
 	if o.Value != "" && (o.Op.OnData() || o.Op == history.Apply) {
 		text += " = " + check.Shorten(r.value(o))
 	}
+	if a, b := w.A().Main.Store, w.B().Main.Store; a.System == b.System && a.Address != b.Address && o.Store.Address != "" {
+		text += " at " + r.storeOf(o)
+	}
 	if o.Is(history.Versioned) {
 		text += fmt.Sprintf(", version %d", o.Version)
 	}

@@ -29,9 +29,11 @@ func (s *Store) Shrink(ctx context.Context, limit int64) (total Pruned, err erro
 			continue // no record goes while free pages can
 		}
 		// Records differ in size, so a round takes at most a quarter of them before it looks again.
-		before, err := s.timeAfter(ctx, min(1-0.9*float64(limit)/float64(size), 0.25))
-		if err == nil && stuck {
+		var before int64
+		if stuck {
 			before, err = s.afterFirstTrace(ctx)
+		} else {
+			before, err = s.timeAfter(ctx, min(1-0.9*float64(limit)/float64(size), 0.25))
 		}
 		if err != nil {
 			return total, s.named(err)

@@ -10,12 +10,9 @@ import (
 
 // requestsWith lists the requests that made an operation that fits.
 func requestsWith(h *history.History, fits func(*history.Operation) bool) (requests []*history.Request) {
-	seen := map[*history.Request]bool{}
-	for _, r := range h.Resources {
-		for _, o := range r.Operations {
-			if o.Request != nil && fits(o) && !seen[o.Request] {
-				seen[o.Request], requests = true, append(requests, o.Request)
-			}
+	for _, r := range h.Requests {
+		if slices.ContainsFunc(r.Operations, fits) {
+			requests = append(requests, r)
 		}
 	}
 	return requests
@@ -62,7 +59,7 @@ func (c *ownChanges) soughtBy(read *history.Operation, at graph.ID) (sought []*h
 
 // eachReadSetOff visits each read with the changes that it may look for, among those of the requests that led to it.
 func (s *scan) eachReadSetOff(h *history.History, visit func(change, read *history.Operation, sender graph.SpanIndex)) {
-	writers := map[graph.SpanIndex]*history.Request{}
+	writers := make([]*history.Request, len(s.Spans))
 	for _, r := range requestsWith(h, func(o *history.Operation) bool { return o.Op.Changes() }) {
 		writers[r.Span] = r
 	}

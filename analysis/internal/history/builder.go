@@ -22,9 +22,8 @@ type Builder struct {
 	storeList  []*Store
 	lastStore  *Store
 
-	// requests are by entry span, and listed has each once.
+	// requests are by entry span.
 	requests []*Request
-	listed   []*Request
 	orphans  map[missingParent]*Request
 
 	openHolds map[holder][]*Hold
@@ -126,7 +125,7 @@ func (b *Builder) EndProcess() { clear(b.openHolds) }
 func (b *Builder) Finish() *History {
 	gone := func(o *Operation) bool { return o.Is(dropped) }
 	b.operations = slices.DeleteFunc(b.operations, gone)
-	for _, r := range b.listed {
+	for _, r := range b.Requests {
 		r.Operations = slices.DeleteFunc(r.Operations, gone)
 		slices.SortStableFunc(r.Operations, func(x, y *Operation) int { return cmp.Compare(x.Start, y.Start) })
 	}

@@ -32,7 +32,7 @@ func (b *Builder) findFills() {
 	mayFill := func(o *Operation) bool {
 		return o.Table == "" && (o.Op == Write && !o.Is(Deletes) || o.Op == CAS && !o.Is(Watched)) && (o.Is(Expires) || o.Op == Write && cleared[o.Resource.Pattern])
 	}
-	for _, r := range b.listed {
+	for _, r := range b.Requests {
 		if !slices.ContainsFunc(r.Operations, mayFill) {
 			continue
 		}
@@ -83,7 +83,7 @@ func (b *Builder) findFills() {
 // invalidatedSources finds the patterns of keys that a request deletes, each with the tables that it changes.
 func (b *Builder) invalidatedSources() (sources map[source]bool, patterns map[string]bool) {
 	sources, patterns = map[source]bool{}, map[string]bool{}
-	for _, r := range b.listed {
+	for _, r := range b.Requests {
 		for i, key := range r.Operations {
 			if key.Table != "" || !key.Is(Deletes) {
 				continue

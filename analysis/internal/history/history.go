@@ -12,7 +12,9 @@ import (
 // History is all that the adapters found in one graph.
 type History struct {
 	Resources []*Resource
-	Holds     []*Hold
+	// Requests are those that touched a store, or have a name that a span gave them.
+	Requests []*Request
+	Holds    []*Hold
 	// Bids has a list for each request that asked a database for a lock.
 	Bids [][]*Bid
 	// Columns holds the names that statements give the columns of any table.

@@ -132,7 +132,7 @@ func (b *Builder) RequestOf(span graph.SpanIndex) *Request {
 	}
 	if r == nil {
 		r = &Request{Span: entry, query: graph.None}
-		if b.listed = append(b.listed, r); isOrphan(s) {
+		if b.Requests = append(b.Requests, r); isOrphan(s) {
 			b.orphans[parent] = r
 		}
 	}
