@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/causal/causal/vclock"
@@ -31,6 +32,11 @@ type Clock struct {
 	problems   reporter
 	// tracer starts the spans of Begin.
 	tracer atomic.Pointer[trace.Tracer]
+	// named is the provider that last got a bypassNamer.
+	named atomic.Pointer[sdktrace.TracerProvider]
+	// jobPrefix begins the trace ids of jobOf, which gives none once eventLoop is set.
+	jobPrefix uint64
+	eventLoop atomic.Bool
 }
 
 // New starts the clock of a process. Its name is the service's, which should
@@ -57,7 +63,8 @@ func New(service string, options ...Option) *Clock {
 		c.problems.report(fmt.Errorf("the process name %q does not fit in a header; using %q", c.process, name))
 		c.process = name
 	}
-	c.vector = newVector(c.process, c.limit)
+	c.vector, c.jobPrefix = newVector(c.process, c.limit), hashName(c.process)
+	c.eventLoop.Store(c.oneSequence)
 	return c
 }
 

@@ -20,6 +20,20 @@ func (c *spanContext) Value(key any) any {
 	return c.Context.Value(key)
 }
 
+// startContext is what the inner provider gets, and how bypassNamer knows a span
+// of the wrapper. The provider and its processors expect a parent of their own type.
+type startContext struct {
+	context.Context
+	parent trace.Span
+}
+
+func (c *startContext) Value(key any) any {
+	if key == currentSpanKey {
+		return c.parent
+	}
+	return c.Context.Value(key)
+}
+
 // currentSpanKey is the key that trace.SpanFromContext asks for.
 var currentSpanKey = func() any {
 	asked := &keyRecorder{Context: context.Background()}

@@ -3,11 +3,9 @@
 // events in spite of skewed wall clocks, sampled-out spans and services that
 // only log.
 //
-// Make one [Clock] for the process and wrap what is already there:
+// [Setup] makes the process's one [Clock], and sets up OpenTelemetry or wraps what is there:
 //
-//	clock := causal.New("checkout")
-//	otel.SetTracerProvider(clock.TracerProvider(provider))
-//	otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, clock.Propagator()))
+//	clock, shutdown, err := causal.Setup("checkout", causal.ToFile("checkout.jsonl"))
 //	server.Handler = clock.Handler(otelhttp.NewHandler(mux, "checkout"))
 //	client.Transport = otelhttp.NewTransport(clock.Transport(nil))
 //

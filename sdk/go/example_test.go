@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
@@ -22,16 +21,12 @@ import (
 
 // A service that writes its spans to a file for causal analyze.
 func Example() {
-	exporter, err := causal.NewFileExporter("checkout.jsonl")
+	clock, shutdown, err := causal.Setup("checkout", causal.ToFile("checkout.jsonl"))
 	if err != nil {
 		log.Fatal(err)
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter))
-	defer func() { log.Println(provider.Shutdown(context.Background())) }()
+	defer func() { log.Println(shutdown(context.Background())) }()
 
-	clock := causal.New("checkout")
-	otel.SetTracerProvider(clock.TracerProvider(provider))
-	otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, clock.Propagator()))
 	http.DefaultClient.Transport = otelhttp.NewTransport(clock.Transport(nil))
 	log.Println(http.ListenAndServe("localhost:8080", clock.Handler(otelhttp.NewHandler(http.DefaultServeMux, "checkout"))))
 }
@@ -91,7 +86,7 @@ func ExampleClock_Begin() {
 func ExampleClock_LogHandler() {
 	noon := causal.WithTimeSource(func() time.Time { return time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC) })
 	lines := slog.NewJSONHandler(os.Stdout, nil)
-	clock := causal.New("mailer", causal.WithEventLog(lines), causal.WithProcess("mailer"), noon)
+	clock := causal.New("mailer", causal.WithEventLog(lines), causal.WithEventLoop(), causal.WithProcess("mailer"), noon)
 
 	slog.New(clock.LogHandler(lines)).Info("started")
 	clock.Record(context.Background(), causal.Acquire("outbox"))

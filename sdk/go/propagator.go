@@ -23,8 +23,12 @@ const (
 
 // Propagator carries the clock in the causal-clock header. Compose it after
 // the other propagators. Extract merges at once: the clock belongs to the
-// process, not to a context.
-func (c *Clock) Propagator() propagation.TextMapPropagator { return propagator{c} }
+// process, not to a context. The others may include the placeholder of
+// otel.GetTextMapPropagator, which then adds nothing.
+func (c *Clock) Propagator() propagation.TextMapPropagator {
+	followPropagator()
+	return propagator{c}
+}
 
 type propagator struct{ *Clock }
 

@@ -81,6 +81,9 @@ func (c *Clock) stampLog(ctx context.Context, at instant, record *slog.Record) {
 		record.AddAttrs(slog.Int64(attr.Time, at.physical))
 	}
 	ids := hop.IDs(ctx)
+	if !ids.HasTraceID() {
+		ids = ids.WithTraceID(c.jobOf(record))
+	}
 	if ids.HasTraceID() {
 		record.AddAttrs(slog.String("trace_id", ids.TraceID().String()))
 	}

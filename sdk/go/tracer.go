@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
@@ -19,14 +20,23 @@ const scopeName = "github.com/causal/causal/sdk/go"
 // TracerProvider wraps a provider so that its spans record causal.process, and
 // the clock at their start, their end and each of their events. It is a wrapper
 // because a span processor cannot write to a span that ends. Keep the inner
-// provider to flush it and shut it down. It must be a real one, not the
-// placeholder of otel.GetTracerProvider.
+// provider to flush it and shut it down. Spans that are started on it
+// directly name the process too, but have no clock. The placeholder of
+// otel.GetTracerProvider stands for whichever provider is set at the time.
 //
 // A start, end or event that is given its own timestamp gets no clock: what the
 // process knows now, it may not have known then.
 func (c *Clock) TracerProvider(inner trace.TracerProvider) trace.TracerProvider {
-	if inner == nil {
+	if wrapped, ours := inner.(*provider); ours {
+		inner = wrapped.TracerProvider
+	}
+	switch sdk, isSDK := inner.(*sdktrace.TracerProvider); {
+	case inner == nil, isSDK && sdk == nil:
 		inner = noop.NewTracerProvider()
+	case isUnset(inner):
+		inner = &providerFollower{problems: &c.problems}
+	case isSDK && c.named.Swap(sdk) != sdk:
+		sdk.RegisterSpanProcessor(bypassNamer{c.process})
 	}
 	p := &provider{inner, c}
 	c.tracer.Store(new(p.Tracer(scopeName)))
@@ -60,16 +70,16 @@ func (t *tracer) Start(ctx context.Context, name string, options ...trace.SpanSt
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	// The inner provider and its processors expect a parent of their own type.
-	if parent, ours := trace.SpanFromContext(ctx).(*span); ours {
-		ctx = trace.ContextWithSpan(ctx, parent.Span)
+	s := &span{tracer: t, from: startContext{ctx, trace.SpanFromContext(ctx)}}
+	if parent, ours := s.from.parent.(*span); ours {
+		s.from.parent = parent.Span
 	}
 	at := t.clock.tickAtStart()
 	args := argumentsPool.Get().(*arguments)
 	// Ours goes first, so that the caller's timestamp overrides it.
-	ctx, inner := t.Tracer.Start(ctx, name, append(append(args.start[:0], trace.WithTimestamp(at.wall)), options...)...)
+	ctx, inner := t.Tracer.Start(&s.from, name, append(append(args.start[:0], trace.WithTimestamp(at.wall)), options...)...)
 	argumentsPool.Put(args)
-	s := &span{Span: inner, tracer: t, start: at.wall}
+	s.Span, s.start = inner, at.wall
 	if inner.IsRecording() && !startsAtGivenTime(inner, at.wall, options) {
 		s.vector, s.physical, s.changes = at.vector, at.physical, at.changes
 	}
@@ -117,6 +127,7 @@ func appendText(attrs []attribute.KeyValue, key attribute.Key, text string) []at
 type span struct {
 	trace.Span
 	tracer *tracer
+	from   startContext
 	ctx    spanContext
 	start  time.Time
 

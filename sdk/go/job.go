@@ -1,0 +1,64 @@
+package causal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"log/slog"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/causal/causal/attr"
+)
+
+// jobOf gives a trace id to an access, a step of a lock or a message that is logged
+// outside any trace: that of its goroutine, whose steps do come in turn. Records with
+// no trace id would count as one sequence, however many goroutines wrote them.
+// That is right only for an event loop, whose records get none.
+func (c *Clock) jobOf(record *slog.Record) (job trace.TraceID) {
+	if c.eventLoop.Load() || !isStep(record) {
+		return job
+	}
+	if calledByProtocol() {
+		c.eventLoop.Store(true)
+		return job
+	}
+	binary.BigEndian.PutUint64(job[:8], c.jobPrefix)
+	binary.BigEndian.PutUint64(job[8:], goroutineID())
+	return job
+}
+
+func isStep(record *slog.Record) bool {
+	for a := range record.Attrs {
+		if a.Key == attr.Op || a.Key == attr.Send || a.Key == attr.Receive {
+			return true
+		}
+	}
+	return false
+}
+
+// protocols are the packages whose steps are one sequence, on whichever goroutine they run.
+var protocols = []string{scopeName + "/internal/link.", scopeName + "/mutex.", scopeName + "/replica.", scopeName + "/snapshot."}
+
+func calledByProtocol() bool {
+	var callers [8]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
+	for {
+		frame, more := frames.Next()
+		if own := strings.HasPrefix(frame.Function, scopeName+"."); !own || !more {
+			return slices.ContainsFunc(protocols, func(name string) bool { return strings.HasPrefix(frame.Function, name) })
+		}
+	}
+}
+
+// goroutineID reads the first line of a stack trace, "goroutine 7 [running]:".
+// The runtime never gives a number twice.
+func goroutineID() uint64 {
+	var line [len("goroutine 18446744073709551615 ")]byte
+	digits, _, _ := bytes.Cut(bytes.TrimPrefix(line[:runtime.Stack(line[:], false)], []byte("goroutine ")), []byte(" "))
+	id, _ := strconv.ParseUint(string(digits), 10, 64)
+	return id
+}
