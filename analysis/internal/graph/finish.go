@@ -68,11 +68,14 @@ func (b *builder) appendCauses(causes []cause, node int, final []ID, wanted func
 	first := len(causes)
 	for at := b.firstEdge[node]; at != None; at = b.edges[at].next {
 		if edge := &b.edges[at]; !edge.dropped && (wanted == nil || wanted(edge.from)) {
-			causes = append(causes, cause{final[edge.from], edge.reason})
+			causes = append(causes, cause{final[edge.from], edge.reason, edge.reason == Clock})
 		}
 	}
 	if own := causes[first:]; len(own) > 1 {
 		slices.SortFunc(own, func(x, y cause) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.reason, y.reason)) })
+		for i := len(own) - 1; i > 0; i-- {
+			own[i-1].clocked = own[i-1].clocked || own[i].clocked && own[i].from == own[i-1].from
+		}
 		causes = causes[:first+len(slices.CompactFunc(own, func(x, y cause) bool { return x.from == y.from }))]
 	}
 	return causes

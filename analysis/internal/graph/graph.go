@@ -3,6 +3,8 @@
 package graph
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/causal/causal/event"
@@ -134,6 +136,16 @@ type Delivery struct{ Sender, Receiver SpanIndex }
 type cause struct {
 	from   ID
 	reason Reason
+	// clocked says that a recorded vector clock gives this order, whatever reason is kept.
+	clocked bool
+}
+
+// Clocked reports whether a recorded vector clock gives an edge, which then
+// holds even if its own reason is only assumed.
+func (g *Graph) Clocked(edge Edge) bool {
+	causes := g.causesOf(edge.To)
+	at, found := slices.BinarySearchFunc(causes, edge.From, func(c cause, from ID) int { return cmp.Compare(c.from, from) })
+	return found && causes[at].clocked
 }
 
 func (g *Graph) causesOf(node ID) []cause {

@@ -46,8 +46,9 @@ func (c *Clocks) factAt(sent, received, step int64) (fact, bool) {
 	return fact{sent, received, add(apart, step-1+c.drift.over(2*step))}, apart != NoMin && apart != NoMax
 }
 
-// gather collects the orders between processes that are certain. Reply edges
-// are not: they are placed by the times, and a server may run on after replying.
+// gather collects the orders between processes that are certain. A reply edge is
+// so only if the reply had a clock: otherwise the times placed it, and a server
+// may run on after replying.
 func (c *Clocks) gather() []*channel {
 	g := c.g
 	// A server began before its client ended.
@@ -150,9 +151,9 @@ func isCertain(g *graph.Graph, edge graph.Edge) bool {
 		_, delivered := slices.BinarySearchFunc(g.Deliveries, g.Events[edge.To].Span, func(d graph.Delivery, span graph.SpanIndex) int {
 			return cmp.Compare(d.Receiver, span)
 		})
-		return delivered
+		return delivered || g.Clocked(edge)
 	default:
-		return false
+		return g.Clocked(edge)
 	}
 }
 
