@@ -17,69 +17,6 @@ type conn struct {
 	skips   skips
 }
 
-// The forms of ExecerContext and QueryerContext that older drivers have.
-type (
-	oldExecer interface {
-		Exec(query string, args []driver.Value) (driver.Result, error)
-	}
-	oldQueryer interface {
-		Query(query string, args []driver.Value) (driver.Rows, error)
-	}
-)
-
-// likeInner adds the interfaces whose mere presence changes what database/sql does.
-// For the others, conn does what database/sql would do without them.
-func (c *conn) likeInner() driver.Conn {
-	type (
-		resetter  = driver.SessionResetter
-		validator = driver.Validator
-	)
-	r, resets := c.inner.(resetter)
-	v, validates := c.inner.(validator)
-	var isDirect bool
-	switch c.inner.(type) {
-	case driver.ExecerContext, driver.QueryerContext, oldExecer, oldQueryer:
-		isDirect = true
-	}
-	switch d := (directConn{c}); {
-	case isDirect && resets && validates:
-		return struct {
-			directConn
-			resetter
-			validator
-		}{d, r, v}
-	case isDirect && resets:
-		return struct {
-			directConn
-			resetter
-		}{d, r}
-	case isDirect && validates:
-		return struct {
-			directConn
-			validator
-		}{d, v}
-	case isDirect:
-		return d
-	case resets && validates:
-		return struct {
-			*conn
-			resetter
-			validator
-		}{c, r, v}
-	case resets:
-		return struct {
-			*conn
-			resetter
-		}{c, r}
-	case validates:
-		return struct {
-			*conn
-			validator
-		}{c, v}
-	}
-	return c
-}
-
 func (c *conn) unwrap() driver.Conn { return c.inner }
 
 func (c *conn) Close() error {

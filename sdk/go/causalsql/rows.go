@@ -14,8 +14,6 @@ import (
 	"github.com/causal/causal/sdk/go/internal/dbspan"
 )
 
-const mostResultBytes = 4096
-
 // queried hands the span of a query to its rows.
 func (c *conn) queried(e *dbspan.Execution, inner driver.Rows, err error) (driver.Rows, error) {
 	c.session.Ran(e, err)
@@ -87,9 +85,9 @@ func (r *rows) see(row []driver.Value) {
 		}
 	}
 	for i := 0; i < len(row) && r.digesting; i++ {
-		if r.digesting = size(row[i]) <= mostResultBytes; r.digesting {
+		if r.digesting = size(row[i]) <= dbspan.MostResultBytes; r.digesting {
 			r.result, r.digesting = dbspan.AppendField(slices.Grow(r.result, 64), row[i])
-			r.digesting = r.digesting && len(r.result) <= mostResultBytes
+			r.digesting = r.digesting && len(r.result) <= dbspan.MostResultBytes
 		}
 	}
 }

@@ -94,6 +94,5 @@ func (c *conn) reportsInsertedID(s *dbspan.Statement) bool {
 	if s.Verb != "INSERT" && s.Verb != "REPLACE" {
 		return false
 	}
-	system := c.session.System()
-	return system == dbspan.MySQL || system == dbspan.MariaDB || system == dbspan.SQLite && !s.Has("update", "id")
+	return c.session.IsMySQL() || c.session.System() == dbspan.SQLite && !s.Has("update", "id")
 }

@@ -13,7 +13,7 @@ var (
 	// closingWords follow the last value in the messages of MySQL and PostgreSQL.
 	closingWords = regexp.MustCompile(`( for key '[\w.]+'| \(SQLSTATE \w{5}\))$`)
 	// beforeBareValue are the words after which a driver or a store shows a value without quotes.
-	beforeBareValue = regexp.MustCompile(`(?i)(unable|failed) to encode|cannot (convert|encode)|key value is|out of range:|invalid argument|encoding "UTF8":`)
+	beforeBareValue = regexp.MustCompile(`(?i)(unable|failed) to encode|can(not|'t) (convert|encode|scan|parse)|key value is|out of range:|invalid argument|encoding "UTF8":`)
 )
 
 // raisedByApplication are the SQLSTATEs of RAISE and SIGNAL, whose messages may hold anything.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -107,9 +108,15 @@ func Traced(ctx context.Context) bool {
 type Call struct {
 	span  trace.Span
 	began time.Time
-	attrs []attribute.KeyValue
-	room  [12]attribute.KeyValue
+	*room // nil once it has ended
 }
+
+// room is what a call would otherwise allocate most of.
+type room struct {
+	attrs []attribute.KeyValue
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
 
 var asClient = []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindClient)}
 
@@ -124,15 +131,23 @@ func (r *Recorder) Start(ctx context.Context, name string, options ...trace.Span
 		span.End()
 		return ctx, nil
 	}
-	c := &Call{span: span, began: began}
-	c.attrs = append(c.room[:0], r.common...)
+	c := &Call{span: span, began: began, room: rooms.Get().(*room)}
+	c.attrs = append(c.attrs[:0], r.common...)
 	return ctx, c
 }
 
 // Set adds attributes. Of two with one key, the later counts.
 func (c *Call) Set(attrs ...attribute.KeyValue) {
-	if c != nil {
+	if c != nil && c.room != nil {
 		c.attrs = append(c.attrs, attrs...)
+	}
+}
+
+// Rename replaces the name and the text, of a commit that turned out to be a rollback.
+func (c *Call) Rename(text string) {
+	if c != nil {
+		c.span.SetName(text)
+		c.Set(QueryText.String(text))
 	}
 }
 
@@ -146,7 +161,7 @@ const worthBackdating = time.Millisecond
 // A provider may keep a clock of its own, so the end is measured from the span's
 // start. A span that does not tell its start ends now, which is late but true.
 func (c *Call) EndAt(over time.Time, err error) {
-	if c == nil {
+	if c == nil || c.room == nil {
 		return
 	}
 	if err != nil {
@@ -157,6 +172,8 @@ func (c *Call) EndAt(over time.Time, err error) {
 		c.span.SetStatus(codes.Error, message)
 	}
 	c.span.SetAttributes(c.attrs...)
+	rooms.Put(c.room)
+	c.room = nil
 	if timed, ok := c.span.(interface{ StartTime() time.Time }); ok && !over.IsZero() && time.Since(over) > worthBackdating {
 		c.span.End(trace.WithTimestamp(timed.StartTime().Add(over.Sub(c.began))))
 		return

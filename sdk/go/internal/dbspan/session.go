@@ -28,11 +28,14 @@ type Session struct {
 type transaction struct {
 	id     string     // empty outside any
 	caller trace.Span // of the begin, if that had one
-	failed bool       // PostgreSQL will not commit it
+	failed bool       // the store will not commit it
 }
 
 // System is the store's db.system.name.
 func (s *Session) System() string { return s.store.System }
+
+// IsMySQL is true of MariaDB too.
+func (s *Session) IsMySQL() bool { return s.System() == MySQL || s.System() == MariaDB }
 
 // InTransaction reports whether one is open.
 func (s *Session) InTransaction() bool { return s.open.id != "" }
@@ -64,22 +67,28 @@ func (s *Session) Start(ctx context.Context, statement Statement, options ...tra
 	e := Execution{Statement: statement, within: s.open}
 	begin := slices.Contains(e.steps, begins)
 	// In MySQL a second begin commits the first. Elsewhere it fails, is ignored or nests.
-	again := begin && e.steps[0] == begins && is(s.System(), MySQL, MariaDB)
-	if again || !s.InTransaction() && (begin || s.Manual) {
+	again := begin && e.steps[0] == begins && s.IsMySQL()
+	// After a deadlock MySQL has rolled back already, and goes on outside the transaction.
+	outside := !s.InTransaction() || s.open.failed && s.IsMySQL() && len(e.steps) == 0
+	if again || outside && (begin || s.Manual) {
 		e.within = transaction{id: newID()}
 		if Traced(ctx) {
 			e.within.caller = trace.SpanFromContext(ctx)
 		}
+		outside = false
 	}
 	if e.within.caller != nil && !Traced(ctx) {
 		ctx = trace.ContextWithSpan(ctx, e.within.caller)
 	}
-	text, name := e.Text, cmp.Or(e.Verb, "SQL")
+	text, name, id := e.Text, cmp.Or(e.Verb, "SQL"), e.within.id
+	if outside {
+		id = attr.NoTransaction
+	}
 	if e.within.failed && e.only(commits) {
 		text, name = Rollback, Rollback
 	}
 	ctx, e.Call = s.Recorder.Start(ctx, name, options...)
-	e.Set(QueryText.String(text), attribute.String(attr.Transaction, cmp.Or(e.within.id, attr.NoTransaction)))
+	e.Set(QueryText.String(text), attribute.String(attr.Transaction, id))
 	if e.Isolation != "" {
 		e.Set(attribute.String(attr.Isolation, e.Isolation))
 	}
@@ -124,11 +133,12 @@ func (s *Session) refused(e *Execution) {
 	}
 }
 
-// Failed notes an error of the store's own, which in PostgreSQL dooms the transaction.
+// Failed notes an error that dooms the transaction: any of PostgreSQL's own, or a deadlock in MySQL.
 func (s *Session) Failed(err error) {
-	if err != nil && s.InTransaction() && s.System() == PostgreSQL {
-		if code, _ := describe(err); code != "" {
-			s.open.failed = true
-		}
+	if err == nil || !s.InTransaction() {
+		return
+	}
+	if code, _ := describe(err); code != "" && s.System() == PostgreSQL || code == "40001" && s.IsMySQL() {
+		s.open.failed = true
 	}
 }

@@ -20,6 +20,9 @@ const (
 	mostDepth      = 8    // of pointers and Valuers, which may form a cycle
 )
 
+// MostResultBytes bounds the text of a result of several values.
+const MostResultBytes = 4096
+
 // Values turns values into what is recorded of them.
 type Values struct {
 	digester *attr.Digester
