@@ -1,10 +1,15 @@
 package causalsql_test
 
 import (
+	"context"
 	"database/sql"
+	"database/sql/driver"
+	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/XSAM/otelsql"
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
@@ -23,14 +28,21 @@ func BenchmarkCall(b *testing.B) {
 		exec(ctx, b, db, "CREATE TABLE items (id INTEGER PRIMARY KEY, name TEXT, stock INTEGER); INSERT INTO items VALUES (1, 'ale', 10)")
 		return db
 	}
-	oneSpan := otelsql.WithSpanOptions(otelsql.SpanOptions{OmitRows: true, OmitConnResetSession: true})
+	// By default otelsql records neither the store nor the bound values.
+	store := otelsql.WithAttributes(attribute.String("db.system.name", "sqlite"), attribute.String("db.namespace", ":memory:"))
+	values := otelsql.WithAttributesGetter(func(_ context.Context, _ otelsql.Method, _ string, args []driver.NamedValue) (attrs []attribute.KeyValue) {
+		for i, arg := range args {
+			attrs = append(attrs, attribute.String("db.query.parameter."+strconv.Itoa(i), fmt.Sprint(arg.Value)))
+		}
+		return attrs
+	})
 	for _, wrapper := range []struct {
 		name string
 		db   *sql.DB
 	}{
 		{"bare", opened(sql.Open("sqlite3", ":memory:"))},
 		{"otelsql", opened(otelsql.Open("sqlite3", ":memory:", otelsql.WithTracerProvider(provider)))},
-		{"otelsql-one-span", opened(otelsql.Open("sqlite3", ":memory:", otelsql.WithTracerProvider(provider), oneSpan))},
+		{"otelsql-with-values", opened(otelsql.Open("sqlite3", ":memory:", otelsql.WithTracerProvider(provider), store, values))},
 		{"causalsql", opened(causalsql.Open("sqlite3", ":memory:", causalsql.WithTracerProvider(provider), causalsql.WithKey(dbtest.Key)))},
 	} {
 		b.Run("select/"+wrapper.name, func(b *testing.B) {

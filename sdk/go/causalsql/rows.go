@@ -21,7 +21,10 @@ func (c *conn) queried(e *dbspan.Execution, inner driver.Rows, err error) (drive
 		e.End(err)
 		return inner, err
 	}
-	return &rows{Rows: inner, session: &c.session, call: e.Call, onlyReads: e.OnlyReads(), idColumn: -1, digesting: c.session.HasKey()}, nil
+	return &rows{
+		Rows: inner, session: &c.session, call: e.Call, onlyReads: e.OnlyReads(),
+		idColumn: -1, digesting: c.session.HasKey(), result: e.Result[:0],
+	}, nil
 }
 
 // rows sees what the application reads. It never reads ahead, which could block or hide an error.
@@ -78,7 +81,7 @@ func (r *rows) see(row []driver.Value) {
 		r.idColumn, r.digesting = -1, false
 	}
 	if r.idColumn >= 0 && r.idColumn < len(row) {
-		text, known := dbspan.AppendText(nil, row[r.idColumn])
+		text, known := dbspan.AppendText(r.call.Text[:0], row[r.idColumn])
 		id, shown := r.session.Show(text)
 		if r.ids = append(r.ids, id); !known || !shown {
 			r.idColumn = -1
@@ -86,7 +89,7 @@ func (r *rows) see(row []driver.Value) {
 	}
 	for i := 0; i < len(row) && r.digesting; i++ {
 		if r.digesting = size(row[i]) <= dbspan.MostResultBytes; r.digesting {
-			r.result, r.digesting = dbspan.AppendField(slices.Grow(r.result, 64), row[i])
+			r.result, r.digesting = dbspan.AppendField(r.result, row[i])
 			r.digesting = r.digesting && len(r.result) <= dbspan.MostResultBytes
 		}
 	}

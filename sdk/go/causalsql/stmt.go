@@ -48,7 +48,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (resul
 	if inner, ok := s.Stmt.(driver.StmtExecContext); ok {
 		result, err = inner.ExecContext(ctx, args)
 	} else {
-		result, err = callOld(ctx, args, s.Exec) //nolint:staticcheck // the driver has nothing newer
+		result, err = callOld(ctx, args, s.Exec)
 	}
 	return s.conn.executed(&e, result, err)
 }
@@ -58,7 +58,7 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (resu
 	if inner, ok := s.Stmt.(driver.StmtQueryContext); ok {
 		result, err = inner.QueryContext(ctx, args)
 	} else {
-		result, err = callOld(ctx, args, s.Query) //nolint:staticcheck // the driver has nothing newer
+		result, err = callOld(ctx, args, s.Query)
 	}
 	return s.conn.queried(&e, result, err)
 }

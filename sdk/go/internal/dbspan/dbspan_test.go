@@ -32,7 +32,7 @@ func TestDocumentedVectors(t *testing.T) {
 	}
 	for name, value := range vectors {
 		text, _ := AppendText(nil, value)
-		digest, _ := values.parameter(value)
+		digest, _ := values.parameter(nil, value)
 		row := strings.ReplaceAll("| "+name+" | `"+string(text)+"` | `"+digest+"` |\n", "``", "")
 		if !strings.Contains(string(document), row) {
 			t.Errorf("the document lacks %q", row)
@@ -69,7 +69,7 @@ func TestPlainParameters(t *testing.T) {
 		{cycle, absent}, {valuer(nil), absent},
 		{valuer(func() (driver.Value, error) { return 1, errors.New("no") }), absent},
 	} {
-		got, ok := Values{plain: true}.parameter(c.value)
+		got, ok := Values{plain: true}.parameter(nil, c.value)
 		if !ok {
 			got = absent
 		}

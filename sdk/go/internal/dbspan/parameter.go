@@ -34,7 +34,7 @@ func (v Values) Bind(call *Call, args []driver.NamedValue) {
 		if arg.Name != "" {
 			key = attribute.Key(parameterPrefix + arg.Name)
 		}
-		if shown, ok := v.parameter(arg.Value); ok {
+		if shown, ok := v.parameter(call.Text[:0], arg.Value); ok {
 			call.Set(key.String(shown))
 		}
 	}

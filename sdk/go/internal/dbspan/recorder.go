@@ -114,6 +114,9 @@ type Call struct {
 // room is what a call would otherwise allocate most of.
 type room struct {
 	attrs []attribute.KeyValue
+	// Text is for the canonical text of one value, and Result for that of all rows, until the call ends.
+	Text   [128]byte
+	Result [512]byte
 }
 
 var rooms = sync.Pool{New: func() any { return new(room) }}

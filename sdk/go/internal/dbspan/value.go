@@ -57,9 +57,9 @@ func (v Values) Show(text []byte) (string, bool) {
 }
 
 // parameter returns what is recorded for a bound value, if anything is.
-func (v Values) parameter(value any) (string, bool) {
+func (v Values) parameter(room []byte, value any) (string, bool) {
 	value = resolve(value)
-	if text, ok := AppendText(nil, value); ok {
+	if text, ok := AppendText(room, value); ok {
 		return v.Show(text)
 	}
 	list := reflect.ValueOf(value)
@@ -73,7 +73,7 @@ func (v Values) parameter(value any) (string, bool) {
 			elements[i] = "NULL"
 			continue
 		}
-		text, known := AppendText(nil, element)
+		text, known := AppendText(room, element)
 		shown, ok := v.Show(text)
 		if !known || !ok {
 			return "", false
