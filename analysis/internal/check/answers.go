@@ -4,6 +4,7 @@ package check
 // rival's change, whatever the clocks say, unless a third change undid it first.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/history"
@@ -29,10 +30,10 @@ func mayUndo(list []*item, change, read *item, undoes func(*item) bool) bool {
 	})
 }
 
-// readAlike reports whether two writes rest on reads of one state.
-func (s *scan) readAlike(read, write, rival *item) bool {
+// readAlike reports whether two writes rest on reads of one state. The first one's is of the time of asOf.
+func (s *scan) readAlike(read, asOf, write, rival *item) bool {
 	if rival.read == nil || rival.Op != history.Write || write.Op != history.Write || !answerAlike(read.Operation, rival.read.Operation) ||
-		s.apart(rival.End, read.Visible, write.End, rival.read.Visible).Holds {
+		s.apart(rival.End, asOf.Visible, write.End, cmp.Or(snapshotOf(rival.read.Operation), rival.read.Operation).Visible).Holds {
 		return false
 	}
 	// One that rests on that state too did not bring it back.

@@ -144,7 +144,7 @@ func (s *scan) depend(r *reliance, x *item) (*dependency, outcome) {
 			d.seen = s.Earlier(x.End, from.Visible)
 		}
 	}
-	if !s.recorded(d.unseen) && !d.seen.Holds && s.answerPredates(r.read, x) {
+	if (!s.recorded(d.unseen) || d.snapshot != nil) && !d.seen.Holds && s.answerPredates(r.read, x) {
 		d.unseen, d.snapshot, d.answered = sequence{Proof: order.Proof{Holds: true}}, nil, true
 	}
 	switch {

@@ -164,10 +164,13 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	if l.base.snapshot {
 		witness.A().Asides = []*history.Operation{r.Operation}
 	}
-	if how := l.interleave(witness, x, guarded); how != tested {
+	if !guarded && l.readAlike(seen, r, w, x) && (l.base.snapshot || !l.Earlier(r.End, x.Visible).Holds || !l.Earlier(x.End, w.Visible).Holds) {
+		witness.Account = sameValues
+		witness.rest(0, byAnswers.Is(history.Recorded))
+	} else if how := l.interleave(witness, x, guarded); how != tested {
 		return how
 	}
-	if l.base.premise.Claim != nil {
+	if l.base.premise.Claim != nil && (witness.Account != sameValues || !l.base.snapshot) {
 		if witness.Account == nearlyBetween {
 			return tested
 		}
@@ -219,10 +222,6 @@ func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
 	proved := l.recorded(first, second) || l.recorded(first, other)
 	switch {
 	case proved:
-	case !guarded && l.readAlike(r, w, x):
-		witness.Account = sameValues
-		witness.rest(0, byAnswers.Is(history.Recorded))
-		return tested
 	case guarded && !l.sure(first, second) && !l.sure(first, other):
 		return locked
 	case versioned && r.Version >= x.Version:

@@ -52,6 +52,7 @@ type replica struct {
 	redis    *redis.Client
 	mongo    *mongo.Database
 	number   int
+	tracing  tracing
 	closers  []func()
 }
 
@@ -60,9 +61,9 @@ func newApplication() *application {
 }
 
 // start needs a stop, even when it fails.
-func (a *application) start(ctx context.Context, running map[string]store, workloads []*workload) error {
+func (a *application) start(ctx context.Context, running map[string]store, p plan) error {
 	for i := range replicaCount {
-		r := &replica{number: i, pools: map[string]database{}, provider: sdktrace.NewTracerProvider(
+		r := &replica{number: i, tracing: p.tracing, pools: map[string]database{}, provider: sdktrace.NewTracerProvider(
 			sdktrace.WithSampler(sdktrace.AlwaysSample()),
 			sdktrace.WithBatcher(a.exporter, sdktrace.WithBlocking()),
 			sdktrace.WithResource(resource.NewSchemaless(
@@ -75,7 +76,7 @@ func (a *application) start(ctx context.Context, running map[string]store, workl
 		transport := &http.Transport{MaxIdleConnsPerHost: maxClients}
 		r.client, r.closers = &http.Client{Transport: otelhttp.NewTransport(transport, traced...)}, []func(){transport.CloseIdleConnections}
 		mux := http.NewServeMux()
-		for _, w := range workloads {
+		for _, w := range p.workloads {
 			for _, route := range slices.Concat(w.routes, w.inner) {
 				mux.Handle("POST "+w.pathOf(route), otelhttp.NewHandler(a.handler(r, w, route), "", traced...))
 			}
@@ -83,7 +84,7 @@ func (a *application) start(ctx context.Context, running map[string]store, workl
 		r.Server = httptest.NewServer(mux)
 		a.replicas = append(a.replicas, r)
 		for _, s := range running {
-			if err := s.connect(ctx, r, r.provider); err != nil {
+			if err := s.connect(ctx, r); err != nil {
 				return err
 			}
 		}

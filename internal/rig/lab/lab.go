@@ -19,7 +19,6 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
-	"go.opentelemetry.io/otel/trace"
 )
 
 // errNotInstalled means that a store's programs are absent.
@@ -28,7 +27,7 @@ var errNotInstalled = errors.New("not installed")
 // A store is a running database server.
 type store interface {
 	// connect gives a replica its instrumented client.
-	connect(ctx context.Context, r *replica, provider trace.TracerProvider) error
+	connect(ctx context.Context, r *replica) error
 	// insert creates a workload's rows, leaving no span.
 	insert(ctx context.Context, w *workload, ids []int) error
 	// testify adds the store's own account of the run, while no request is under way.
@@ -51,6 +50,7 @@ var starters = map[string]func(context.Context, []*workload) (store, error){
 type plan struct {
 	workloads []*workload
 	tempo     tempo
+	tracing   tracing
 	seed      uint64
 	// contended is how many requests must have been contended before it ends.
 	contended int
@@ -114,7 +114,7 @@ func record(ctx context.Context, p plan) (_ *recording, err error) {
 	}
 
 	app := newApplication()
-	err = app.start(ctx, running, p.workloads)
+	err = app.start(ctx, running, p)
 	if err == nil {
 		run.truth, err = drive(ctx, newCrowd(app, running, p.tempo, p.seed), p)
 	}

@@ -3,6 +3,7 @@ package lab
 import (
 	"flag"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"testing"
 
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/causal/causal/analysis"
 )
 
 var (
@@ -32,16 +35,16 @@ func check(t *testing.T, err error) {
 }
 
 // planned also says whether the run is of full size.
-func planned(t *testing.T) (p plan, full bool) {
+func planned(t *testing.T, wanted func(*workload) bool) (p plan, full bool) {
 	tempo, known := tempos[*tempoName]
 	if !known {
 		t.Fatalf("there is no tempo %q", *tempoName)
 	}
 	pattern, err := regexp.Compile(*only)
 	check(t, err)
-	workloads := slices.DeleteFunc(allWorkloads(), func(w *workload) bool { return !pattern.MatchString(w.String()) })
+	workloads := slices.DeleteFunc(allWorkloads(), func(w *workload) bool { return !wanted(w) || !pattern.MatchString(w.String()) })
 	if len(workloads) == 0 {
-		t.Fatalf("no workload matches %q", *only)
+		t.Skipf("no workload matches %q", *only)
 	}
 	p = plan{workloads: workloads, tempo: tempo, seed: *seed, contended: *transactions}
 	if full = *transactions >= fullSize*len(workloads); full {
@@ -52,8 +55,8 @@ func planned(t *testing.T) (p plan, full bool) {
 	return p, full
 }
 
-func TestAccuracy(t *testing.T) {
-	p, full := planned(t)
+// played runs a plan, and gives the folder for its files. It skips the test if no workload has its stores.
+func played(t *testing.T, p plan) (run *recording, folder string) {
 	run, err := record(t.Context(), p)
 	if err != nil {
 		t.Fatalf("seed %d: %v", *seed, err)
@@ -71,24 +74,36 @@ func TestAccuracy(t *testing.T) {
 	}
 	contended := countContended(run.truth.requests)
 	t.Logf("seed %d: %d workloads, %d transactions, %d contended, %d spans", *seed, len(run.workloads), len(run.truth.requests), contended, len(run.spans))
-	t.Run("instrumentation", func(t *testing.T) { checkInstrumentation(t, run.spans, run.workloads) })
-	t.Run("workloads", func(t *testing.T) { checkWorkloads(t, run, full) })
-
-	folder := *dump
-	if folder == "" {
+	if folder = *dump; folder == "" {
 		folder = t.TempDir()
 	}
 	check(t, os.MkdirAll(folder, 0o755))
 	check(t, writeTruth(filepath.Join(folder, "truth.jsonl"), run.truth))
+	return run, folder
+}
+
+func analysed(t *testing.T, folder, name string, spans tracetest.SpanStubs) iter.Seq[analysis.Conflict] {
+	path := filepath.Join(folder, name+".jsonl")
+	check(t, writeSpans(t.Context(), path, spans))
+	conflicts, err := conflictsIn(t.Context(), path, len(spans))
+	check(t, err)
+	return conflicts
+}
+
+func writeFlaws(t *testing.T, folder, name string, all scores) {
+	check(t, os.WriteFile(filepath.Join(folder, name+".flaws.txt"), []byte(strings.Join(flaws(all[topic{}]), "\n")+"\n"), 0o644))
+}
+
+func TestAccuracy(t *testing.T) {
+	p, full := planned(t, func(*workload) bool { return true })
+	run, folder := played(t, p)
+	t.Run("instrumentation", func(t *testing.T) { checkInstrumentation(t, run.spans, run.workloads) })
+	t.Run("workloads", func(t *testing.T) { checkWorkloads(t, run, full) })
 	summary := []string{"form" + scoreHeader}
 	for _, f := range forms {
 		t.Run(f.name, func(t *testing.T) {
-			path, spans := filepath.Join(folder, f.name), f.apply(run.spans)
-			check(t, writeSpans(t.Context(), path+".jsonl", spans))
-			conflicts, err := conflictsIn(t.Context(), path+".jsonl", len(spans))
-			check(t, err)
-			all := run.truth.judge(f, conflicts)
-			check(t, os.WriteFile(path+".flaws.txt", []byte(strings.Join(flaws(all[topic{}]), "\n")+"\n"), 0o644))
+			all := run.truth.judge(f, analysed(t, folder, f.name, f.apply(run.spans)))
+			writeFlaws(t, folder, f.name, all)
 			summary = append(summary, f.name+figures(all[topic{}]))
 			logScores(t, all)
 			checkTargets(t, f, all, full)

@@ -11,7 +11,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.opentelemetry.io/contrib/instrumentation/go.mongodb.org/mongo-driver/v2/mongo/otelmongo"
-	"go.opentelemetry.io/otel/trace"
 )
 
 const mongoDatabase = "shop"
@@ -86,8 +85,8 @@ func (m *mongoStore) collection(w *workload) *mongo.Collection {
 	return m.untraced.Database(mongoDatabase).Collection(w.table)
 }
 
-func (m *mongoStore) connect(ctx context.Context, r *replica, provider trace.TracerProvider) error {
-	monitor := otelmongo.NewMonitor(otelmongo.WithTracerProvider(provider), otelmongo.WithCommandAttributeDisabled(false))
+func (m *mongoStore) connect(ctx context.Context, r *replica) error {
+	monitor := otelmongo.NewMonitor(otelmongo.WithTracerProvider(r.provider), otelmongo.WithCommandAttributeDisabled(false))
 	client, err := mongo.Connect(m.config().SetMonitor(monitor))
 	if err != nil {
 		return err

@@ -17,7 +17,6 @@ import (
 	"github.com/XSAM/otelsql"
 	"github.com/go-sql-driver/mysql"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/trace"
 )
 
 const parameterPrefix = "db.query.parameter."
@@ -83,7 +82,7 @@ func (m *mysqlStore) open(ctx context.Context, program string) error {
 		return err
 	}
 	m.admin = sql.OpenDB(connector)
-	m.untraced = mysqlDatabase{m.admin}
+	m.untraced = stdDatabase{m.admin, mysqlDialect}
 	return m.create(ctx, mysqlTrigger)
 }
 
@@ -95,18 +94,19 @@ func (m *mysqlStore) config() *mysql.Config {
 
 // connect leaves the first replica at the driver's default, which prepares each
 // statement. The others have it write the values in, which looks quite different in spans.
-func (m *mysqlStore) connect(_ context.Context, r *replica, provider trace.TracerProvider) error {
+func (m *mysqlStore) connect(_ context.Context, r *replica) error {
 	config := m.config()
 	config.InterpolateParams = r.number > 0
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return err
 	}
-	pool := otelsql.OpenDB(connector, otelsql.WithTracerProvider(provider), otelsql.WithAttributesGetter(parameters),
-		otelsql.WithAttributes(append(otelsql.AttributesFromDSN(config.FormatDSN()), attribute.String("db.system.name", "mysql"))...))
-	pool.SetMaxOpenConns(poolSize)
-	pool.SetMaxIdleConns(poolSize)
-	r.pools[onMySQL], r.closers = mysqlDatabase{pool}, append(r.closers, func() { _ = pool.Close() })
+	if r.tracing != stock {
+		r.openWrapped(onMySQL, connector, mysqlDialect, m.server, "shop")
+		return nil
+	}
+	r.keep(onMySQL, mysqlDialect, otelsql.OpenDB(connector, otelsql.WithTracerProvider(r.provider), otelsql.WithAttributesGetter(parameters),
+		otelsql.WithAttributes(append(otelsql.AttributesFromDSN(config.FormatDSN()), attribute.String("db.system.name", "mysql"))...)))
 	return nil
 }
 
@@ -126,54 +126,12 @@ func (m *mysqlStore) stop() error {
 	return errors.Join(err, m.server.stop())
 }
 
-// A mysqlDatabase is the pool, a connection or a transaction of database/sql.
-type mysqlDatabase struct {
-	handle interface {
-		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	}
-}
-
 var placeholder = regexp.MustCompile(`\$\d+`)
 
-func (d mysqlDatabase) exec(ctx context.Context, text string, args ...any) (int64, error) {
-	result, err := d.handle.ExecContext(ctx, placeholder.ReplaceAllString(text, "?"), args...)
-	if err != nil {
-		return 0, plannedByMySQL(err)
-	}
-	return result.RowsAffected()
-}
-
-func (d mysqlDatabase) query(ctx context.Context, text string, args, into []any, each func()) error {
-	rows, err := d.handle.QueryContext(ctx, placeholder.ReplaceAllString(text, "?"), args...)
-	if err != nil {
-		return plannedByMySQL(err)
-	}
-	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
-			return errors.Join(err, rows.Close())
-		}
-		each()
-	}
-	return plannedByMySQL(rows.Err())
-}
-
-func (d mysqlDatabase) pin(ctx context.Context) (database, func() error, error) {
-	conn, err := d.handle.(*sql.DB).Conn(ctx)
-	return mysqlDatabase{conn}, conn.Close, err
-}
-
-// begin sets a level by a statement, so it needs a connection for that: otelsql does not record the options of BeginTx.
-func (d mysqlDatabase) begin(ctx context.Context, level isolation) (transaction, error) {
-	if level != byDefault {
-		if _, err := d.exec(ctx, "SET TRANSACTION ISOLATION LEVEL "+string(level)); err != nil {
-			return transaction{}, err
-		}
-	}
-	tx, err := d.handle.(interface {
-		BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
-	}).BeginTx(ctx, nil)
-	return transaction{mysqlDatabase{tx}, tx.Commit, tx.Rollback}, err
+// otelsql does not record the options of BeginTx, so a statement sets the level.
+var mysqlDialect = &dialect{
+	spell:   func(text string) string { return placeholder.ReplaceAllString(text, "?") },
+	planned: plannedByMySQL, levelByStatement: true,
 }
 
 // plannedByMySQL tells the errors that workloads intend from the others.

@@ -13,11 +13,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/exaring/otelpgx"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"go.opentelemetry.io/otel/trace"
+	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // An update holds its row until the commit, so the audit's numbers are in commit
@@ -117,7 +116,7 @@ func (p *postgres) url(s *server) string {
 	return fmt.Sprintf("postgres://lab:%s@%s/postgres?sslmode=disable", p.password, s.address())
 }
 
-func (p *postgres) connect(ctx context.Context, r *replica, provider trace.TracerProvider) error {
+func (p *postgres) connect(ctx context.Context, r *replica) error {
 	for name, s := range map[string]*server{onPostgres: p.server, onStandby: p.standby} {
 		if s == nil {
 			continue
@@ -126,8 +125,12 @@ func (p *postgres) connect(ctx context.Context, r *replica, provider trace.Trace
 		if err != nil {
 			return err
 		}
+		if r.tracing == wrapped {
+			r.openWrapped(name, stdlib.GetConnector(*config.ConnConfig), postgresDialect, s, "postgres")
+			continue
+		}
 		config.MaxConns = poolSize
-		config.ConnConfig.Tracer = otelpgx.NewTracer(otelpgx.WithTracerProvider(provider), otelpgx.WithIncludeQueryParameters())
+		config.ConnConfig.Tracer = r.pgxTracer()
 		pool, err := pgxpool.NewWithConfig(ctx, config)
 		if err != nil {
 			return err
@@ -146,6 +149,8 @@ func (p *postgres) stop() (err error) {
 	}
 	return errors.Join(err, p.server.stop())
 }
+
+var postgresDialect = &dialect{spell: func(text string) string { return text }, planned: plannedByPostgres}
 
 // A pgxDatabase is pgx's pool, connection or transaction.
 type pgxDatabase struct {

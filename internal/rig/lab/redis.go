@@ -10,9 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/redis/go-redis/extra/redisotel/v9"
 	"github.com/redis/go-redis/v9"
-	"go.opentelemetry.io/otel/trace"
 )
 
 // soFar is echoed to mark a place in the monitor's log.
@@ -75,10 +73,10 @@ func (s *redisStore) client() *redis.Client {
 	return redis.NewClient(&redis.Options{Addr: s.address(), MaxRetries: -1, PoolSize: poolSize})
 }
 
-func (s *redisStore) connect(_ context.Context, r *replica, provider trace.TracerProvider) error {
+func (s *redisStore) connect(_ context.Context, r *replica) error {
 	r.redis = s.client()
 	r.closers = append(r.closers, func() { _ = r.redis.Close() })
-	err := redisotel.InstrumentTracing(r.redis, redisotel.WithTracerProvider(provider))
+	err := r.traceRedis()
 	r.redis.AddHook(signer{})
 	return err
 }
