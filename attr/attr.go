@@ -89,6 +89,12 @@ const (
 	OpApply   = "apply"
 )
 
+// Values of Op that end the Transaction of annotated accesses. They have no Resource.
+const (
+	OpCommit   = "commit"
+	OpRollback = "rollback"
+)
+
 // Values of LockMode.
 const (
 	LockExclusive = "exclusive"

@@ -39,7 +39,7 @@ func (c *Clock) RecordLamport(ctx context.Context, event Event) vclock.Lamport {
 // An error means that the event did not take effect, unless it is a timeout, a
 // cancellation or a lost connection, after which causal assumes that it still may.
 func (c *Clock) Begin(ctx context.Context, event Event) (_ context.Context, end func(err error, attrs ...attribute.KeyValue)) {
-	ctx, s := c.ownTracer().Start(ctx, event.Name, trace.WithAttributes(event.Attrs...))
+	ctx, s := c.ownTracer().Start(ctx, event.Name, trace.WithAttributes(inTransaction(ctx, event).Attrs...))
 	return ctx, func(err error, attrs ...attribute.KeyValue) {
 		s.SetAttributes(attrs...)
 		if err != nil {
@@ -54,6 +54,7 @@ func (c *Clock) emit(ctx context.Context, at instant, event Event) bool {
 	if ctx == nil {
 		ctx = context.Background()
 	}
+	event = inTransaction(ctx, event)
 	if s := trace.SpanFromContext(ctx); s.IsRecording() {
 		attrs := appendClock(make([]attribute.KeyValue, 0, 3+len(event.Attrs)), at.vector, at.physical, attr.Clock, attr.Time)
 		if wrapped, ours := s.(*span); ours && wrapped.tracer.clock == c {

@@ -198,7 +198,13 @@ func (b *builder) linkAnnotations() {
 		number   int64
 	}
 	sent, written := senders[string]{}, senders[version]{}
-	var receives, reads []ID
+	type transaction struct {
+		process ProcessIndex
+		id      string
+	}
+	var receives, reads, writes []ID
+	rolledBack := map[transaction]bool{}
+	transactionAt := func(id ID) transaction { return transaction{b.Events[id].Process, b.Attrs(id).Text(attr.Transaction)} }
 	versionAt := func(id ID) (version, bool) {
 		value, _ := b.Attrs(id).Get(attr.Version)
 		number, ok := value.Int()
@@ -217,17 +223,26 @@ func (b *builder) linkAnnotations() {
 		if marks&HasOp == 0 {
 			continue
 		}
-		if v, ok := versionAt(id); ok && v.resource != "" {
-			switch strings.ToLower(b.Attrs(id).Text(attr.Op)) {
-			case attr.OpRead:
-				reads = append(reads, id)
-			case attr.OpWrite, attr.OpUpdate, attr.OpCAS:
-				if _, twice := written[v]; twice {
-					id = None
-				}
-				written[v] = id
-			}
+		v, versioned := versionAt(id)
+		switch op := strings.ToLower(b.Attrs(id).Text(attr.Op)); {
+		case op == attr.OpRollback && transactionAt(id).id != "":
+			rolledBack[transactionAt(id)] = true
+		case !versioned || v.resource == "":
+		case op == attr.OpRead:
+			reads = append(reads, id)
+		case op == attr.OpWrite, op == attr.OpUpdate, op == attr.OpCAS:
+			writes = append(writes, id)
 		}
+	}
+	for _, write := range writes {
+		if len(rolledBack) > 0 && rolledBack[transactionAt(write)] {
+			continue
+		}
+		v, _ := versionAt(write)
+		if _, twice := written[v]; twice {
+			write = None
+		}
+		written[v] = write
 	}
 	for _, read := range reads {
 		v, _ := versionAt(read)

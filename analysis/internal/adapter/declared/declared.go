@@ -20,15 +20,23 @@ type Declarations struct {
 	*call.Reader
 	store     *history.Store
 	openWaits map[string][]*history.Wait
+	// open has the process's transactions that have not ended, by id.
+	open map[string]*history.Transaction
+	// begun lists all its transactions, and firstOperation is where its operations begin.
+	begun          []*history.Transaction
+	firstOperation int
 }
 
 // New returns Declarations that write to a reader's history.
 func New(r *call.Reader) *Declarations {
-	return &Declarations{Reader: r, store: r.Store(history.Store{}), openWaits: map[string][]*history.Wait{}}
+	return &Declarations{Reader: r, store: r.Store(history.Store{}), openWaits: map[string][]*history.Wait{}, open: map[string]*history.Transaction{}}
 }
 
-// EndProcess forgets the requests for locks that are still open.
-func (d *Declarations) EndProcess() { clear(d.openWaits) }
+// EndProcess forgets the requests for locks that are still open, and settles the transactions.
+func (d *Declarations) EndProcess() {
+	clear(d.openWaits)
+	d.settleTransactions()
+}
 
 // Annotated takes an event with causal.op. It reports false when the resource
 // is left to the statement on the same span.
@@ -36,17 +44,23 @@ func (d *Declarations) Annotated(id graph.ID) bool {
 	attrs := d.Attrs(id)
 	name, resource := strings.ToLower(strings.TrimSpace(attrs.Text(attr.Op))), attrs.Text(attr.Resource)
 	op, known := history.ParseOp(name)
-	switch {
+	switch tx := transactionOf(attrs); {
+	case (name == attr.OpCommit || name == attr.OpRollback) && tx != "":
+		d.endTransaction(tx, id, name == attr.OpCommit)
+		return d.Events[id].Marks&graph.HasStore == 0
 	case resource == "" && d.Events[id].Marks&graph.HasStore != 0:
 		return false
 	case name == "" && resource == "":
 	case !known || resource == "" || op == history.Apply && attrs.Text(attr.Command) == "":
 		d.Warnings.Add("bad-annotation", 1, func() string {
-			return fmt.Sprintf("records have an unknown causal.op, or lack causal.resource or causal.command, and were not checked (first: op %q, resource %q, %s)",
+			return fmt.Sprintf("records have an unknown causal.op, or lack causal.resource, causal.command or causal.tx, and were not checked (first: op %q, resource %q, %s)",
 				name, resource, d.Source(id))
 		})
 	default:
-		d.add(id, op, resource, attrs.Text(attr.Version), strings.EqualFold(attrs.Text(attr.LockMode), attr.LockShared))
+		o := d.add(id, op, resource, attrs.Text(attr.Version), strings.EqualFold(attrs.Text(attr.LockMode), attr.LockShared))
+		if tx != "" && op.OnData() {
+			d.join(tx, o)
+		}
 	}
 	return true
 }
@@ -85,7 +99,7 @@ func (d *Declarations) ByRule(span graph.SpanIndex) bool {
 	return false
 }
 
-func (d *Declarations) add(id graph.ID, op history.Op, resource, version string, shared bool) {
+func (d *Declarations) add(id graph.ID, op history.Op, resource, version string, shared bool) *history.Operation {
 	o, attrs := d.New(id, op, d.store, resource), d.Attrs(id)
 	switch outcome := d.Outcome(id); {
 	case op == history.Acquire && outcome == history.Done:
@@ -116,6 +130,7 @@ func (d *Declarations) add(id graph.ID, op history.Op, resource, version string,
 		d.SetVersion(o, version)
 		d.Add(o, outcome)
 	}
+	return o
 }
 
 // endWait takes the request that an acquire or a withdrawal answers: the oldest
