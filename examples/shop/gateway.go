@@ -32,11 +32,11 @@ type gateway struct {
 }
 
 func serveGateway(ctx context.Context, spec serviceSpec, listener net.Listener) (err error) {
-	clock, flush, err := startTracing(spec)
+	clock, shutdown, err := causal.Setup(spec.Role, causal.ToFile(spec.File), skewed(spec))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, flush()) }()
+	defer func() { err = errors.Join(err, shutdown(context.WithoutCancel(ctx))) }()
 
 	g := &gateway{clock: clock, client: &http.Client{Transport: otelhttp.NewTransport(clock.Transport(nil))}, worker: spec.Calls[0]}
 	for _, address := range spec.Calls[1:] {

@@ -21,21 +21,15 @@ const reserveMethod = "/shop.Inventory/Reserve"
 type reserver func(ctx context.Context, key string) (bool, error)
 
 func serveInventory(ctx context.Context, spec serviceSpec, listener net.Listener) (err error) {
-	clock, flush, err := startTracing(spec)
+	clock, shutdown, err := causal.Setup(spec.Role, causal.ToFile(spec.File), skewed(spec))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, flush()) }()
+	defer func() { err = errors.Join(err, shutdown(context.WithoutCancel(ctx))) }()
 
-	reserve := inventory{clock, storeClient(spec.Calls[0]), spec.Fixed}.reserve
-	if spec.Redis != "" {
-		store := newRedisStore(spec.Redis)
-		if err := redisotel.InstrumentTracing(store.Client); err != nil {
-			return err
-		}
-		if reserve = store.reserve; spec.Fixed {
-			reserve = store.reserveWatching
-		}
+	reserve, err := chooseReserver(spec)
+	if err != nil {
+		return err
 	}
 	server := grpc.NewServer(append(causalgrpc.ServerOptions(clock), grpc.StatsHandler(otelgrpc.NewServerHandler()))...)
 	server.RegisterService(describe(reserve), nil)
@@ -43,37 +37,13 @@ func serveInventory(ctx context.Context, spec serviceSpec, listener net.Listener
 	return server.Serve(listener)
 }
 
-// inventory uses a store that has no instrumentation, so it annotates each call.
-type inventory struct {
-	clock *causal.Clock
-	store storeClient
-	fixed bool
-}
-
-// reserve has the bug: unless fixed, it writes whatever became of the stock since it read.
-func (v inventory) reserve(ctx context.Context, key string) (bool, error) {
-	for {
-		readCtx, end := v.clock.Begin(ctx, causal.Read(key))
-		seen, err := v.store.get(readCtx, key)
-		if end(err, causal.Version(seen.Version), causal.Value(seen.Count)); err != nil || seen.Count == 0 {
-			return false, err
-		}
-		checkForFraud()
-
-		change, next := causal.Write, row{Count: seen.Count - 1}
-		if v.fixed {
-			change, next.Version = causal.CAS, seen.Version
-		}
-		writeCtx, end := v.clock.Begin(ctx, change(key, causal.Value(next.Count)))
-		made, err := v.store.put(writeCtx, key, next)
-		if err == nil {
-			end(nil, causal.Version(made.Version))
-			return true, nil
-		}
-		if end(err); !errors.Is(err, errStale) {
-			return false, err
-		}
+func chooseReserver(spec serviceSpec) (reserver, error) {
+	if spec.Redis != "" {
+		store := newRedisStore(spec.Redis)
+		return map[bool]reserver{false: store.reserve, true: store.reserveWatching}[spec.Fixed], redisotel.InstrumentTracing(store.Client)
 	}
+	store, err := openSQLStore(spec.Calls[0])
+	return map[bool]reserver{false: store.reserve, true: store.reserveComparing}[spec.Fixed], err
 }
 
 // checkForFraud is the slow step between reading and writing.

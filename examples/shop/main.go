@@ -22,7 +22,7 @@ import (
 type settings struct {
 	Dump  string
 	Fixed bool
-	// Redis is an address, or empty for the built-in store.
+	// Redis is an address, or empty for SQLite.
 	Redis string
 }
 
@@ -67,11 +67,15 @@ func trade(ctx context.Context, s settings) (items []item, files []string, err e
 		return nil, nil, err
 	}
 	var shelves shelves
-	var storeAddress string
+	var database string
 	if s.Redis != "" {
 		shelves = newRedisStore(s.Redis)
-	} else if shelves, storeAddress, err = serveStore(); err != nil {
-		return nil, nil, err
+	} else {
+		store, err := newScratchStore(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		shelves, database = store, store.file
 	}
 	var running processes
 	defer func() { err = errors.Join(err, running.stop(), shelves.Close()) }()
@@ -82,8 +86,8 @@ func trade(ctx context.Context, s settings) (items []item, files []string, err e
 	}
 	behind, err := running.launch(ctx,
 		spec("worker", "worker.log", -120*time.Millisecond),
-		spec("inventory", "inventory-1.jsonl", 250*time.Millisecond, storeAddress),
-		spec("inventory", "inventory-2.jsonl", -300*time.Millisecond, storeAddress))
+		spec("inventory", "inventory-1.jsonl", 250*time.Millisecond, database),
+		spec("inventory", "inventory-2.jsonl", -300*time.Millisecond, database))
 	if err != nil {
 		return nil, nil, err
 	}

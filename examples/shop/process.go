@@ -22,7 +22,7 @@ type serviceSpec struct {
 	Role, File string
 	// Skew is how wrong the service's wall clock is.
 	Skew time.Duration
-	// Calls has the addresses of what it calls.
+	// Calls has the addresses of what it calls, or the file of its database.
 	Calls []string
 }
 

@@ -30,7 +30,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func TestBuiltInStore(t *testing.T) { testShop(t, "") }
+func TestSQLite(t *testing.T) { testShop(t, "") }
 
 func TestRedis(t *testing.T) { testShop(t, startRedis(t)) }
 
@@ -49,9 +49,10 @@ func testShop(t *testing.T, redis string) {
 		var lost []string
 		for _, item := range items {
 			if item.lost() != 0 {
-				lost = append(lost, item.key)
+				lost = append(lost, s.recorded(item.key))
 			}
 		}
+		slices.Sort(lost)
 		reported, confirmed := map[string]bool{}, map[string]bool{}
 		_, conflicts, err := run.Conflicts(analysis.Filter{})
 		check(t, err)
@@ -74,8 +75,8 @@ func testShop(t *testing.T, redis string) {
 			t.Errorf("fixed is %t:\n%s", fixed, &screen)
 		}
 		spans, err := os.ReadFile(files[1])
-		if check(t, err); strings.Contains(string(spans), attr.Op) != (redis == "") {
-			t.Errorf("only the built-in store should be annotated, but Redis is %q", redis)
+		if check(t, err); strings.Contains(string(spans), attr.Op) {
+			t.Error("the inventory's spans are annotated")
 		}
 	}
 }

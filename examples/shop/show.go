@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis"
+	"github.com/causal/causal/attr"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/ingest"
 	"github.com/causal/causal/internal/view/text"
@@ -33,6 +34,14 @@ func analyze(ctx context.Context, files []string) (*analysis.Run, error) {
 	return analysis.New(event.Merge(batches...), analysis.DefaultOptions())
 }
 
+// recorded is a key as the dump has it. The wrapped driver lets only a digest of the id out.
+func (s settings) recorded(key string) string {
+	if s.Redis != "" {
+		return key
+	}
+	return "stock:" + attr.NewDigester(digestKey()).Digest([]byte(rowOf(key)))
+}
+
 // show prints the truth, and then what causal makes of the dump alone.
 func show(out io.Writer, s settings, items []item, run *analysis.Run) error {
 	report, err := run.Report(analysis.Filter{})
@@ -42,8 +51,10 @@ func show(out io.Writer, s settings, items []item, run *analysis.Run) error {
 	p := &text.Printer{W: out}
 	p.Line("What happened, with %d of each item in stock and %d shoppers for each:", stocked, shoppers)
 	p.Line("")
-	err = text.Table(out, []string{"KEY", "SHOPPERS", "SOLD", "LEFT", "LOST UPDATES"}, text.Rows(slices.Values(items), func(i item) []string {
-		return []string{i.key, map[bool]string{true: "at once", false: "in turn"}[i.rush], fmt.Sprint(i.sold), fmt.Sprint(i.left), fmt.Sprint(i.lost())}
+	err = text.Table(out, []string{"KEY", "IN THE DUMP", "SHOPPERS", "SOLD", "LEFT", "LOST UPDATES"}, text.Rows(slices.Values(items), func(i item) []string {
+		return []string{
+			i.key, s.recorded(i.key), map[bool]string{true: "at once", false: "in turn"}[i.rush], fmt.Sprint(i.sold), fmt.Sprint(i.left), fmt.Sprint(i.lost()),
+		}
 	}))
 	p.Line("")
 	p.Line("$ causal analyze %s", s.Dump)
