@@ -21,22 +21,28 @@ const (
 // is shown. It is safe for concurrent use.
 type Digester struct{ hashes sync.Pool }
 
+// hasher has room for its results, so that a digest allocates only its text.
+type hasher struct {
+	hash.Hash
+	sum  [sha256.Size]byte
+	text [len(digestMark) + 2*digestBytes]byte
+}
+
 // NewDigester returns nil for an empty key.
 func NewDigester(key string) *Digester {
 	if key == "" {
 		return nil
 	}
-	return &Digester{sync.Pool{New: func() any { return hmac.New(sha256.New, []byte(key)) }}}
+	return &Digester{sync.Pool{New: func() any { return &hasher{Hash: hmac.New(sha256.New, []byte(key))} }}}
 }
 
 // Digest is "#" and the first 8 bytes, in hexadecimal, of a text's HMAC-SHA256.
 func (d *Digester) Digest(text []byte) string {
-	mac := d.hashes.Get().(hash.Hash)
-	defer d.hashes.Put(mac)
-	mac.Reset()
-	mac.Write(text)
-	var sum [sha256.Size]byte
-	return string(hex.AppendEncode([]byte(digestMark), mac.Sum(sum[:0])[:digestBytes]))
+	h := d.hashes.Get().(*hasher)
+	defer d.hashes.Put(h)
+	h.Reset()
+	h.Write(text)
+	return string(hex.AppendEncode(append(h.text[:0], digestMark...), h.Sum(h.sum[:0])[:digestBytes]))
 }
 
 // IsDigest reports whether a recorded value has the form of one.

@@ -138,6 +138,9 @@ type span struct {
 	startWritten atomic.Bool
 }
 
+// StartTime lets a driver's wrapper end the span at a moment that is past, on the same clock.
+func (s *span) StartTime() time.Time { return s.start }
+
 func (s *span) TracerProvider() trace.TracerProvider { return s.tracer.provider }
 
 // appendStart gives the start's attributes until they are written. They wait so that

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/causal/causal/analysis/internal/history"
+	"github.com/causal/causal/attr"
 )
 
 var (
@@ -30,14 +31,28 @@ func mayUndo(list []*item, change, read *item, undoes func(*item) bool) bool {
 	})
 }
 
+// storesOther reports whether a write is known to have stored another value than the only one that a read returned.
+func storesOther(write, read *history.Operation) bool {
+	stored := write.Value
+	if write.Rows != nil {
+		if len(read.Named) != 1 || read.Others != history.Untouched {
+			return false
+		}
+		stored, _ = write.Rows.Stored.Of(read.Named[0].Name)
+	}
+	return write.Op == history.Write && attr.IsDigest(stored) && stored != read.Answer
+}
+
 // readAlike reports whether two writes rest on reads of one state. The first one's is of the time of asOf.
 func (s *scan) readAlike(read, asOf, write, rival *item) bool {
 	if rival.read == nil || rival.Op != history.Write || write.Op != history.Write || !answerAlike(read.Operation, rival.read.Operation) ||
 		s.apart(rival.End, asOf.Visible, write.End, cmp.Or(snapshotOf(rival.read.Operation), rival.read.Operation).Visible).Holds {
 		return false
 	}
-	// One that rests on that state too did not bring it back.
-	undoes := func(y *item) bool { return y.read == nil || !answerAlike(y.read.Operation, read.Operation) }
+	// One that rests on that state too did not bring it back, nor did one that stored something else.
+	undoes := func(y *item) bool {
+		return (y.read == nil || !answerAlike(y.read.Operation, read.Operation)) && !storesOther(y.Operation, read.Operation)
+	}
 	may, _ := canLose(rival.read.Shape, rival.Operation, write.Operation)
 	return may && !mayUndo(s.data, rival, read, undoes) && !mayUndo(s.data, write, rival.read, undoes)
 }

@@ -43,6 +43,7 @@ func BenchmarkCall(b *testing.B) {
 		{"bare", opened(sql.Open("sqlite3", ":memory:"))},
 		{"otelsql", opened(otelsql.Open("sqlite3", ":memory:", otelsql.WithTracerProvider(provider)))},
 		{"otelsql-with-values", opened(otelsql.Open("sqlite3", ":memory:", otelsql.WithTracerProvider(provider), store, values))},
+		{"causalsql-without-key", opened(causalsql.Open("sqlite3", ":memory:", causalsql.WithTracerProvider(provider), causalsql.WithKey("")))},
 		{"causalsql", opened(causalsql.Open("sqlite3", ":memory:", causalsql.WithTracerProvider(provider), causalsql.WithKey(dbtest.Key)))},
 	} {
 		b.Run("select/"+wrapper.name, func(b *testing.B) {

@@ -1,6 +1,7 @@
 package causalsql
 
 import (
+	"bytes"
 	"database/sql/driver"
 	"io"
 	"reflect"
@@ -35,12 +36,12 @@ type rows struct {
 	onlyReads bool
 	answered  time.Time // when a statement that only reads gave its first row, or its end
 
-	count       int
-	severalSets bool
-	idColumn    int // negative unless ids has the id of every row so far
-	ids         []string
-	digesting   bool // whether result has every row so far
-	result      []byte
+	count, values int
+	severalSets   bool
+	idColumn      int // negative unless ids has the id of every row so far
+	ids           []string
+	digesting     bool // whether result has every row so far
+	result        []byte
 }
 
 func (r *rows) Next(dest []driver.Value) error {
@@ -87,6 +88,7 @@ func (r *rows) see(row []driver.Value) {
 			r.idColumn = -1
 		}
 	}
+	r.values += len(row)
 	for i := 0; i < len(row) && r.digesting; i++ {
 		if r.digesting = size(row[i]) <= dbspan.MostResultBytes; r.digesting {
 			r.result, r.digesting = dbspan.AppendField(r.result, row[i])
@@ -130,6 +132,9 @@ func (r *rows) end(complete bool, err error) {
 			r.call.Set(attribute.StringSlice(attr.RowIDs, r.ids))
 		}
 		if r.digesting {
+			if _, text, hasText := bytes.Cut(r.result, []byte(":")); r.values == 1 && hasText {
+				r.result = text // so that it equals the digest that was bound to write it
+			}
 			r.call.Set(attribute.String(attr.Result, r.session.Digest(r.result)))
 		}
 	}

@@ -36,8 +36,8 @@ func TestPostgres(t *testing.T) {
 	must(t, conn.Close())
 	spans.Want(
 		"BEGIN | tx=A isolation=repeatable read",
-		"INSERT INTO items VALUES ($1, $2) RETURNING id | tx=A $0=<"+uuid+"> $1=<5> ids=[<"+uuid+">] result=<36:"+uuid+">",
-		"SELECT n FROM items WHERE n = ANY($1) | tx=A $0={<5>,<6>} rows=1 result=<1:5>",
+		"INSERT INTO items VALUES ($1, $2) RETURNING id | tx=A $0=<"+uuid+"> $1=<5> ids=[<"+uuid+">] result=<"+uuid+">",
+		"SELECT n FROM items WHERE n = ANY($1) | tx=A $0={<5>,<6>} rows=1 result=<5>",
 		"COMMIT | tx=A",
 		"UPDATE items SET n = $1 | tx=none $0=<6> changed=1",
 		"BEGIN ISOLATION LEVEL READ COMMITTED | tx=B isolation=read committed",
@@ -68,8 +68,8 @@ func TestMySQL(t *testing.T) {
 			spans.Want(
 				insert+" | tx=none $0=<o'ale> changed=1 ids=[<1>]",
 				insert+" | tx=none $0=<o'ale> code=23000 error=Error 1062 (23000): Duplicate entry '?' for key 'items.name'",
-				"SELECT id FROM items WHERE id = ? | tx=none $0=<1> rows=1 ids=[<1>] result=<1:1>",
-				"SELECT CAST(id AS CHAR) id FROM items | tx=none rows=1 ids=[<1>] result=<1:1>",
+				"SELECT id FROM items WHERE id = ? | tx=none $0=<1> rows=1 ids=[<1>] result=<1>",
+				"SELECT CAST(id AS CHAR) id FROM items | tx=none rows=1 ids=[<1>] result=<1>",
 			)
 		})
 	}
