@@ -22,16 +22,14 @@ func (c *spanContext) Value(key any) any {
 
 // startContext is what the inner provider gets, and how bypassNamer knows a span
 // of the wrapper. The provider and its processors expect a parent of their own type.
-type startContext struct {
-	context.Context
-	parent trace.Span
-}
+type startContext struct{ context.Context }
 
 func (c *startContext) Value(key any) any {
-	if key == currentSpanKey {
-		return c.parent
+	value := c.Context.Value(key)
+	if parent, ours := value.(*span); ours && key == currentSpanKey {
+		return parent.Span
 	}
-	return c.Context.Value(key)
+	return value
 }
 
 // currentSpanKey is the key that trace.SpanFromContext asks for.

@@ -70,10 +70,7 @@ func (t *tracer) Start(ctx context.Context, name string, options ...trace.SpanSt
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	s := &span{tracer: t, from: startContext{ctx, trace.SpanFromContext(ctx)}}
-	if parent, ours := s.from.parent.(*span); ours {
-		s.from.parent = parent.Span
-	}
+	s := &span{tracer: t, from: startContext{ctx}}
 	at := t.clock.tickAtStart()
 	args := argumentsPool.Get().(*arguments)
 	// Ours goes first, so that the caller's timestamp overrides it.
