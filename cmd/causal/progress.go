@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -21,9 +23,12 @@ func showProgress(input *load.Options) (hide func()) {
 		return func() {}
 	}
 	var bar *progressbar.ProgressBar
-	start := time.Now()
+	var start time.Time
 	// A failure to draw is no reason to stop loading.
 	input.Progress = func(read, total int64) {
+		if start.IsZero() {
+			start = time.Now()
+		}
 		label := "Loading " + words.Number(read/1e6) + " MB"
 		if bar == nil && time.Since(start) >= progressDelay {
 			if total >= 0 {
@@ -43,6 +48,23 @@ func showProgress(input *load.Options) (hide func()) {
 			_ = bar.Clear()
 		}
 	}
+}
+
+// withSteps is a source that says what it does while it opens, if standard error is a terminal.
+type withSteps struct {
+	name   string
+	source load.Source
+	// progress points at the source's own option.
+	progress *func(step string)
+}
+
+func (s withSteps) Open(ctx context.Context) (load.Stream, error) {
+	if canShowProgress() {
+		const clearLine = "\r\x1b[K"
+		*s.progress = func(step string) { fmt.Fprint(os.Stderr, clearLine+s.name+" is "+step) }
+		defer fmt.Fprint(os.Stderr, clearLine)
+	}
+	return s.source.Open(ctx)
 }
 
 // canShowProgress reports whether standard error is a terminal that can redraw a line.

@@ -53,8 +53,7 @@ func (f *trinoFlags) add(cmd *cobra.Command, findsConflicts bool) {
 	}
 }
 
-// load makes the table one of the inputs, if one is named. No database is
-// opened before all of it has arrived. The analysis may be nil.
+// load makes the table one of the inputs, if one is named. The analysis may be nil.
 func (f *trinoFlags) load(cmd *cobra.Command, input *load.Options, analysis *analysisFlags) error {
 	if !cmd.Flags().Changed("trino") {
 		for _, name := range f.own {
@@ -70,10 +69,8 @@ func (f *trinoFlags) load(cmd *cobra.Command, input *load.Options, analysis *ana
 	if !f.All {
 		f.Analysis = analysis.Options
 	}
-	defer f.showSteps()()
-	batches, _, err := trino.Fetch(cmd.Context(), f.Options)
-	input.Fetched = &load.Fetched{Name: f.Table, Format: "trino", Batches: batches}
-	return err
+	input.Remotes = append(input.Remotes, withSteps{"Trino", (*trino.Source)(&f.Options), &f.Progress})
+	return nil
 }
 
 func (f *trinoFlags) resolve(cmd *cobra.Command, input *load.Options) error {
@@ -120,14 +117,4 @@ func (f *trinoFlags) resolvePeriod(cmd *cobra.Command) error {
 		}
 	}
 	return nil
-}
-
-// showSteps names each query as it begins, if standard error is a terminal.
-func (f *trinoFlags) showSteps() (hide func()) {
-	if !canShowProgress() {
-		return func() {}
-	}
-	const clearLine = "\r\x1b[K"
-	f.Progress = func(step string) { fmt.Fprint(os.Stderr, clearLine+"Trino is "+step) }
-	return func() { fmt.Fprint(os.Stderr, clearLine) }
 }

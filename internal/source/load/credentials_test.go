@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -40,8 +41,7 @@ func TestCredentialsOfAnOlderDatabaseAndOfATable(t *testing.T) {
 	if err := errors.Join(err, commitErr, db.Close()); err != nil {
 		t.Fatal(err)
 	}
-	table := func() *Fetched { return &Fetched{Name: "table", Batches: []*event.Batch{withCredentials()}} }
-	for _, options := range []Options{{DB: old}, {Fetched: table()}} {
+	for _, options := range []Options{{DB: old}, {Remotes: []Source{leakyTable{}}}} {
 		set, err := Set(t.Context(), options)
 		if err != nil {
 			t.Fatal(err)
@@ -51,8 +51,14 @@ func TestCredentialsOfAnOlderDatabaseAndOfATable(t *testing.T) {
 			t.Error(all)
 		}
 	}
-	report, err := Store(t.Context(), Options{DB: old, Fetched: table()})
+	report, err := Store(t.Context(), Options{DB: old, Remotes: []Source{leakyTable{}}})
 	if c := report.Counts; err != nil || c.DuplicateSpans != 1 || c.DuplicateLogs != 1 {
 		t.Errorf("loading the same records gave %+v, %v", c, err)
 	}
+}
+
+type leakyTable struct{}
+
+func (leakyTable) Open(context.Context) (Stream, error) {
+	return Held("table", "", []*event.Batch{withCredentials()}), nil
 }

@@ -1,5 +1,5 @@
-// Package load gathers records from files, folders, standard input and the
-// database, so that every command sees the same set whichever way it came.
+// Package load gathers records from files, folders, standard input, servers and
+// the database, so that every command sees the same set whichever way it came.
 package load
 
 import (
@@ -9,7 +9,6 @@ import (
 	"io"
 
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/event/secret"
 	"github.com/causal/causal/ingest"
 	"github.com/causal/causal/store"
 )
@@ -19,8 +18,8 @@ type Options struct {
 	// Inputs are files, folders, or "-" for Stdin.
 	Inputs []string
 	Stdin  io.Reader
-	// Fetched, unless nil, is a further input that is in memory already.
-	Fetched *Fetched
+	// Remotes are further inputs, such as a tracing backend or a table.
+	Remotes []Source
 	// DB is the path of a database, or empty.
 	DB string
 	// Strict makes an error of a damaged record, and of a skipped file that may hold records.
@@ -29,12 +28,6 @@ type Options struct {
 	// Progress, unless nil, is told how many bytes of the inputs have been read,
 	// and their total, which is -1 when that is unknown.
 	Progress func(read, total int64)
-}
-
-// Fetched holds the records of a remote input.
-type Fetched struct {
-	Name, Format string
-	Batches      []*event.Batch
 }
 
 // Report says what the inputs held.
@@ -60,6 +53,9 @@ type File struct {
 // that holds no traces or logs.
 const SkippedFile = "skipped-file"
 
+// CutFetch is the code of a problem that says which traces a server did not hand over.
+const CutFetch = "cut-fetch"
+
 // ErrNoInput means that there is neither an input nor a database.
 var ErrNoInput = errors.New("no input: name files or folders, - for standard input, or --db FILE")
 
@@ -69,15 +65,21 @@ func Set(ctx context.Context, options Options) (*event.Set, error) {
 	if err := options.Ingest.Validate(); err != nil {
 		return nil, err
 	}
+	sources := options.sources()
 	if options.DB != "" {
-		return storedSet(ctx, options)
+		if len(sources) > 0 {
+			if _, err := Store(ctx, options); err != nil {
+				return nil, err
+			}
+		}
+		sources = []Source{database(options.DB)}
 	}
-	sources, err := listSources(options)
+	streams, err := openAll(ctx, sources)
 	if err != nil {
 		return nil, err
 	}
 	var batches []*event.Batch
-	_, err = readSources(ctx, sources, options, func(batch *event.Batch) error {
+	_, err = drain(streams, options.Strict, func(batch *event.Batch) error {
 		batches = append(batches, batch)
 		return nil
 	})
@@ -87,33 +89,43 @@ func Set(ctx context.Context, options Options) (*event.Set, error) {
 	return event.Merge(batches...), nil
 }
 
-func storedSet(ctx context.Context, options Options) (*event.Set, error) {
-	if len(options.Inputs) > 0 || options.Fetched != nil {
-		if _, err := Store(ctx, options); err != nil {
+// sources puts the files first, so that a mistyped name fails before any fetch.
+func (o Options) sources() []Source {
+	if len(o.Inputs) == 0 {
+		return o.Remotes
+	}
+	return append([]Source{files(o)}, o.Remotes...)
+}
+
+func openAll(ctx context.Context, sources []Source) (streams []Stream, err error) {
+	if len(sources) == 0 {
+		return nil, ErrNoInput
+	}
+	for _, source := range sources {
+		stream, err := source.Open(ctx)
+		if err != nil {
 			return nil, err
 		}
+		streams = append(streams, stream)
 	}
-	db, err := store.OpenReadOnly(ctx, options.DB)
-	if err != nil {
-		return nil, err
+	return streams, nil
+}
+
+func drain(streams []Stream, strict bool, emit func(*event.Batch) error) (report Report, err error) {
+	for _, stream := range streams {
+		read, err := stream(func(batch *event.Batch) error {
+			if err := refuseDamage(batch.Problems); err != nil && strict {
+				return err
+			}
+			report.Problems = append(report.Problems, batch.Problems...)
+			return emit(batch)
+		})
+		if err != nil {
+			return Report{}, err
+		}
+		report.Files = append(report.Files, read...)
 	}
-	batches, err := db.Read(ctx)
-	if err = errors.Join(err, db.Close()); err != nil {
-		return nil, err
-	}
-	// An earlier version stored credentials.
-	var masker secret.Masker
-	for _, batch := range batches {
-		masker.Batch(batch)
-	}
-	set := event.Merge(append(batches, &event.Batch{Problems: masker.Report(event.Source{File: options.DB})})...)
-	if len(set.Spans)+len(set.Logs) == 0 {
-		return nil, fmt.Errorf("%s: %w", options.DB, ingest.ErrNoRecords)
-	}
-	if options.Strict {
-		return set, refuseDamage(set.Problems)
-	}
-	return set, nil
+	return report, nil
 }
 
 // Store loads the inputs into the database, which it creates if need be. After
@@ -122,7 +134,7 @@ func Store(ctx context.Context, options Options) (_ Report, err error) {
 	if err := options.Ingest.Validate(); err != nil {
 		return Report{}, err
 	}
-	sources, err := listSources(options)
+	streams, err := openAll(ctx, options.sources())
 	if err != nil {
 		return Report{}, err
 	}
@@ -136,7 +148,7 @@ func Store(ctx context.Context, options Options) (_ Report, err error) {
 		return Report{}, err
 	}
 	defer transaction.Rollback()
-	report, err := readSources(ctx, sources, options, transaction.Add)
+	report, err := drain(streams, options.Strict, transaction.Add)
 	if err != nil {
 		return Report{}, err
 	}
@@ -148,6 +160,9 @@ func refuseDamage(problems []event.Problem) error {
 	for _, p := range problems {
 		if err := refuseSkipped(p); err != nil {
 			return err
+		}
+		if p.Code == CutFetch {
+			return fmt.Errorf("%s: %s (without --strict, the rest is used)", p.Source, p.Message)
 		}
 		if p.Skipped {
 			return fmt.Errorf("%s: %s (without --strict, damaged records are skipped)", p.Source, p.Message)

@@ -43,27 +43,7 @@ func readSources(ctx context.Context, sources []source, options Options, emit fu
 		s := sources[i]
 		return Report{}, fmt.Errorf("%s: no file in the folder holds spans or log records (first: %s: %s)", s.folder, s.name, skipped[s.name])
 	}
-	if options.Fetched != nil {
-		if err := r.addFetched(options.Fetched); err != nil {
-			return Report{}, err
-		}
-	}
 	return r.report, nil
-}
-
-func (r *reader) addFetched(fetched *Fetched) error {
-	file := File{Name: fetched.Name, Format: fetched.Format}
-	for _, batch := range fetched.Batches {
-		r.masker.Batch(batch)
-		if err := refuseDamage(batch.Problems); err != nil && r.options.Strict {
-			return err
-		}
-		file.count(batch)
-		if err := r.send(batch); err != nil {
-			return err
-		}
-	}
-	return r.finish(file)
 }
 
 // finish notes an input that was read to its end, and what was masked in it.

@@ -23,9 +23,6 @@ type source struct {
 
 // listSources expands the folders, and lists each file once.
 func listSources(options Options) ([]source, error) {
-	if len(options.Inputs) == 0 && options.Fetched == nil {
-		return nil, ErrNoInput
-	}
 	var sources []source
 	for _, input := range options.Inputs {
 		if input == stdinName {

@@ -19,6 +19,7 @@ import (
 	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/event/summary"
+	"github.com/causal/causal/internal/source/load"
 )
 
 // DefaultMaxCalls is the default of Options.MaxCalls.
@@ -86,6 +87,15 @@ type fetcher struct {
 	summaries *event.Batch
 	// evidence lists traces that are fetched whatever they touch.
 	evidence []string
+}
+
+// Source is a table as a load.Source.
+type Source Options
+
+// Open fetches all that is wanted of it.
+func (s Source) Open(ctx context.Context) (load.Stream, error) {
+	batches, _, err := Fetch(ctx, Options(s))
+	return load.Held(s.Table, "trino", batches), err
 }
 
 // Fetch returns the spans, and as problems what was left out. After an error it returns none.

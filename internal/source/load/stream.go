@@ -1,0 +1,68 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/secret"
+	"github.com/causal/causal/ingest"
+	"github.com/causal/causal/store"
+)
+
+// A Source is a place that holds records: files, a database or a server.
+type Source interface {
+	// Open does all the waiting on other machines. No database is locked for
+	// writing until every source is open.
+	Open(ctx context.Context) (Stream, error)
+}
+
+// A Stream hands its batches to emit, with credentials masked, and lists the inputs that held them.
+type Stream func(emit func(*event.Batch) error) ([]File, error)
+
+// Held is the Stream of one input whose batches are in memory, and not yet masked.
+func Held(name, format string, batches []*event.Batch) Stream {
+	return func(emit func(*event.Batch) error) ([]File, error) {
+		var masker secret.Masker
+		file := File{Name: name, Format: format}
+		for _, batch := range batches {
+			masker.Batch(batch)
+			file.count(batch)
+			if err := emit(batch); err != nil {
+				return nil, err
+			}
+		}
+		return []File{file}, emit(&event.Batch{Problems: masker.Report(event.Source{File: name})})
+	}
+}
+
+// files is the Source of Options.Inputs.
+type files Options
+
+func (f files) Open(ctx context.Context) (Stream, error) {
+	listed, err := listSources(Options(f))
+	return func(emit func(*event.Batch) error) ([]File, error) {
+		report, err := readSources(ctx, listed, Options(f), emit)
+		return report.Files, err
+	}, err
+}
+
+// database is the Source at a path. It is masked too, since an earlier version stored credentials.
+type database string
+
+func (path database) Open(ctx context.Context) (Stream, error) {
+	db, err := store.OpenReadOnly(ctx, string(path))
+	if err != nil {
+		return nil, err
+	}
+	batches, err := db.Read(ctx)
+	if err = errors.Join(err, db.Close()); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(batches, func(b *event.Batch) bool { return len(b.Spans)+len(b.Logs) > 0 }) {
+		return nil, fmt.Errorf("%s: %w", path, ingest.ErrNoRecords)
+	}
+	return Held(string(path), "database", batches), nil
+}
