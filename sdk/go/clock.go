@@ -64,7 +64,6 @@ func New(service string, options ...Option) *Clock {
 		c.process = name
 	}
 	c.vector, c.jobPrefix = newVector(c.process, c.limit), hashName(c.process)
-	c.eventLoop.Store(c.oneSequence)
 	return c
 }
 

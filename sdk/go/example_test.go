@@ -86,7 +86,7 @@ func ExampleClock_Begin() {
 func ExampleClock_LogHandler() {
 	noon := causal.WithTimeSource(func() time.Time { return time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC) })
 	lines := slog.NewJSONHandler(os.Stdout, nil)
-	clock := causal.New("mailer", causal.WithEventLog(lines), causal.WithEventLoop(), causal.WithProcess("mailer"), noon)
+	clock := causal.New("mailer", causal.WithEventLog(lines), causal.WithProcess("mailer"), noon).DeclareEventLoop()
 
 	slog.New(clock.LogHandler(lines)).Info("started")
 	clock.Record(context.Background(), causal.Acquire("outbox"))

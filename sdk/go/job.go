@@ -5,14 +5,20 @@ import (
 	"encoding/binary"
 	"log/slog"
 	"runtime"
-	"slices"
 	"strconv"
-	"strings"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/causal/causal/attr"
 )
+
+// DeclareEventLoop says that what the process logs outside any trace is one sequence,
+// which only messages order with other processes. Otherwise each goroutine is a job
+// of its own. The SDK's protocols call it. It returns the clock.
+func (c *Clock) DeclareEventLoop() *Clock {
+	c.eventLoop.Store(true)
+	return c
+}
 
 // jobOf gives a trace id to an access, a step of a lock or a message that is logged
 // outside any trace: that of its goroutine, whose steps do come in turn. Records with
@@ -20,10 +26,6 @@ import (
 // That is right only for an event loop, whose records get none.
 func (c *Clock) jobOf(record *slog.Record) (job trace.TraceID) {
 	if c.eventLoop.Load() || !isStep(record) {
-		return job
-	}
-	if calledByProtocol() {
-		c.eventLoop.Store(true)
 		return job
 	}
 	binary.BigEndian.PutUint64(job[:8], c.jobPrefix)
@@ -38,20 +40,6 @@ func isStep(record *slog.Record) bool {
 		}
 	}
 	return false
-}
-
-// protocols are the packages whose steps are one sequence, on whichever goroutine they run.
-var protocols = []string{scopeName + "/internal/link.", scopeName + "/mutex.", scopeName + "/replica.", scopeName + "/snapshot."}
-
-func calledByProtocol() bool {
-	var callers [8]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
-	for {
-		frame, more := frames.Next()
-		if own := strings.HasPrefix(frame.Function, scopeName+"."); !own || !more {
-			return slices.ContainsFunc(protocols, func(name string) bool { return strings.HasPrefix(frame.Function, name) })
-		}
-	}
 }
 
 // goroutineID reads the first line of a stack trace, "goroutine 7 [running]:".

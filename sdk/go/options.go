@@ -15,15 +15,14 @@ const (
 )
 
 type config struct {
-	process     string
-	limit       int
-	baggage     bool
-	hosts       []string // nil allows all
-	wall        func() time.Time
-	physical    *vclock.Hybrid
-	log         slog.Handler
-	tokenKeys   [][]byte
-	oneSequence bool
+	process   string
+	limit     int
+	baggage   bool
+	hosts     []string // nil allows all
+	wall      func() time.Time
+	physical  *vclock.Hybrid
+	log       slog.Handler
+	tokenKeys [][]byte
 }
 
 // Option configures a Clock.
@@ -72,11 +71,6 @@ func WithTimeSource(now func() time.Time) Option { return option(func(c *config)
 // and Receive that have no recording span to hold them. Without it they are
 // lost. The handler runs on the caller's goroutine.
 func WithEventLog(handler slog.Handler) Option { return option(func(c *config) { c.log = handler }) }
-
-// WithEventLoop says that what the process logs outside any trace is one sequence,
-// which only messages order with other processes. Otherwise each goroutine is a job
-// of its own. Taking part in one of the SDK's protocols implies it.
-func WithEventLoop() Option { return option(func(c *config) { c.oneSequence = true }) }
 
 // WithTokenKey signs tokens with a secret that all our processes share, and
 // makes Resume refuse any other token. Use it when tokens pass through hands

@@ -63,7 +63,7 @@ func TestAnnotatedCalls(t *testing.T) {
 func TestLogsAlone(t *testing.T) {
 	for _, handOver := range []bool{true, false} {
 		d, ctx := newDump(t), t.Context()
-		a, b := causal.New("a", causal.WithEventLog(d.log("a")), causal.WithEventLoop()), causal.New("b", causal.WithEventLog(d.log("b")), causal.WithEventLoop())
+		a, b := causal.New("a", causal.WithEventLog(d.log("a"))).DeclareEventLoop(), causal.New("b", causal.WithEventLog(d.log("b"))).DeclareEventLoop()
 		baton := propagation.MapCarrier{}
 		for _, clock := range []*causal.Clock{a, b} {
 			if handOver && clock == b {

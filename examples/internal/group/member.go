@@ -66,7 +66,7 @@ func serve[Settings, Result any](s spec[Settings], work Work[Settings, Result]) 
 	}
 	defer func() { err = errors.Join(err, tcp.Close()) }()
 
-	clock := causal.New(s.Service, causal.WithEventLoop(),
+	clock := causal.New(s.Service,
 		causal.WithProcess(s.Name), // a real service leaves this out, and gets a name that is never used twice
 		causal.WithEventLog(slog.NewJSONHandler(log, nil)),
 		causal.WithTimeSource(func() time.Time { return time.Now().Add(s.Skew) }))

@@ -72,7 +72,7 @@ func New[H any](clock *causal.Clock, t transport.Transport) (*Link[H], error) {
 		return nil, errors.New("a clock and a transport are needed")
 	}
 	l := &Link[H]{
-		Clock: clock, Self: t.Self(), Members: slices.Compact(slices.Sorted(slices.Values(t.Members()))),
+		Clock: clock.DeclareEventLoop(), Self: t.Self(), Members: slices.Compact(slices.Sorted(slices.Values(t.Members()))),
 		transport: t, time: vclock.Lamport{Process: t.Self()}, sent: map[string]uint64{}, received: map[string]*arrivals{},
 	}
 	for _, name := range l.Members {
