@@ -2,95 +2,83 @@ package applog
 
 import (
 	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"slices"
+	"iter"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/clocklog"
+	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/sheet"
 )
+
+func IsTable(head []byte, options pipeline.Options) bool {
+	t := findTable(head, options)
+	// A row within another kind of log is no header.
+	return t != nil && !IsJSON(head[:t.Start], options) && !clocklog.HasStamp(head)
+}
+
+func findTable(head []byte, options pipeline.Options) *sheet.Table {
+	return sheet.Find(head, options.Format != "", func(header [][]byte) int { return judgeHeader(header, options.Fields) })
+}
+
+// judgeHeader counts the meanings in a row that could head a log, or gives 0.
+func judgeHeader(header [][]byte, mapping map[string]string) (known int) {
+	var has [meanings]bool
+	ours := false
+	for _, name := range header {
+		role := roleOfField(string(name), mapping)
+		if role.isOurs() || role.meaning != meansNothing && !has[role.meaning] {
+			known++
+		}
+		has[role.meaning], ours = true, ours || role.isOurs() || role.mapped != ""
+	}
+	timed := has[meansTime] || has[meansDate]
+	if ours || has[meansMessage] && (timed || has[meansProcess] || has[meansService] || has[meansLevel] || has[meansTrace]) ||
+		has[meansProcess] && has[meansClock] || timed && (has[meansLevel] || has[meansTrace]) {
+		return known
+	}
+	return 0
+}
 
 func ReadTable(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
 	t := findTable(scan.Peek(in), options)
-	if t.known == 0 {
+	if t == nil {
 		return fmt.Errorf("%w: no row names a log's columns, such as time and message; --field MEANING=COLUMN maps other names", pipeline.ErrUnrecognized)
 	}
-	if t.hasColumn("parentspanid", "parentid") && t.hasColumn("duration", "durationms", "durationnano", "endtime", "endtimeunixnano") {
-		return fmt.Errorf("%w: it is a table of spans, and only logs are read from tables; export it as OTLP, Jaeger or Zipkin JSON", pipeline.ErrUnrecognized)
-	}
-	for i := range t.header {
-		t.header[i] = bytes.Clone(t.header[i])
-	}
-	title := t.start
-	findCut := func(text []byte) scan.Cut { return t.afterLastRow(text, title) }
-	return pipeline.SplitText(p, in, findCut, func(chunk []byte, line int) error {
-		start := title
-		title = 0
-		return p.Submit(chunk, func(w *pipeline.Worker, chunk []byte) { t.decode(w, chunk, start, line) })
+	return t.Read(p, in, func(w *pipeline.Worker, rows iter.Seq2[int, [][]byte]) {
+		decode := NewRowDecoder(w, t.Header)
+		for line, cells := range rows {
+			decode(line, cells)
+		}
 	})
 }
 
-func (t *table) hasColumn(names ...string) bool {
-	return slices.ContainsFunc(t.header, func(name []byte) bool { return slices.Contains(names, foldKey(string(name))) })
-}
-
-func (t *table) afterLastRow(text []byte, start int) (end scan.Cut) {
-	if bytes.IndexByte(text[start:], '"') < 0 {
-		if end = afterLastLine(text); end.At > start {
-			return end
-		}
-		return scan.Cut{}
-	}
-	var cells [][]byte
-	for rest := text[start:]; ; end.At = len(text) - len(rest) {
-		var err error
-		if cells, rest, err = cutRawRow(cells[:0], rest, t.separator); err != nil {
-			return end
-		}
-	}
-}
-
-func (t *table) decode(w *pipeline.Worker, chunk []byte, start, firstLine int) {
+// NewRowDecoder makes a function that adds a table's row as a log record.
+func NewRowDecoder(w *pipeline.Worker, header [][]byte) func(line int, cells [][]byte) {
 	b := &logBuilder{Worker: w, fromSheet: true}
-	lines := scan.LineCounter{Text: chunk, Line: firstLine}
-	for offset := 0; offset < start; {
-		line, _, _ := bytes.Cut(chunk[offset:start], scan.Newline)
-		if !bytes.HasPrefix(line, []byte("sep=")) { // Excel's hint
-			w.PassOver(lines.At(offset), bytes.Trim(line, string(t.separator)+"\"\r"))
-		}
-		offset += len(line) + 1
-	}
-	roles := make([]*fieldRole, len(t.header))
-	for i, name := range t.header {
+	roles := make([]*fieldRole, len(header))
+	for i, name := range header {
 		roles[i] = b.role(name)
 	}
-	var cells [][]byte
-	for rest := chunk[start:]; len(rest) > 0; {
-		number, row := lines.At(len(chunk)-len(rest)), bytes.TrimPrefix(rest, []byte(scan.ByteOrderMark))
-		var err error
-		cells, rest, err = cutRow(cells[:0], row, t.separator)
+	return func(line int, cells [][]byte) {
+		if sheet.OnlyFirst(cells) && roles[0].meaning != meansMessage {
+			b.PassOver(line, cells[0]) // a note or a footer
+			return
+		}
 		b.reset()
-		for i, cell := range cells[:min(len(cells), len(roles))] {
+		for i, cell := range cells {
 			if len(cell) > 0 {
 				b.add(roles[i], event.String, cell)
 			}
 		}
-		switch {
-		case errors.Is(err, errOpenCell):
-			_, rest, _ = bytes.Cut(row, scan.Newline)
-			b.Report(pipeline.CodeDamaged, b.NextSource(number), err.Error())
-		case slices.EqualFunc(cells, t.header, bytes.Equal):
-		case len(cells) == maxCells && t.overflows(cells):
-			b.Report(pipeline.CodeDamaged, b.NextSource(number), fmt.Sprintf("the row has at least %d cells and the header %d", maxCells, len(roles)))
-		case t.overflows(cells), len(cells) < len(roles) && len(b.fields) > 1 && err != nil:
-			b.Report(pipeline.CodeDamaged, b.NextSource(number), fmt.Sprintf("the row has %d cells and the header %d", len(cells), len(roles)))
-		case len(b.fields) == 0:
-		case len(b.fields) == 1 && len(cells[0]) > 0 && (len(cells) == 1 || roles[0].meaning != meansMessage):
-			b.PassOver(number, cells[0]) // a note or a footer
-		default:
-			b.build(b.NextSource(number))
-		}
+		b.build(b.NextSource(line))
 	}
+}
+
+// NewObjectDecoder is NewRowDecoder for a row that is a JSON object.
+func NewObjectDecoder(w *pipeline.Worker) func(line int, object []byte) {
+	b := &logBuilder{Worker: w}
+	return func(line int, object []byte) { b.jsonRecord(&jsoncursor.Cursor{Data: object}, b.NextSource(line)) }
 }

@@ -1,4 +1,4 @@
-package applog
+package sheet
 
 import (
 	"bytes"
