@@ -34,6 +34,7 @@ var problemSubjects = map[string]string{
 	"ambiguous-date":    "dates could be read in two ways",
 	"unreadable-id":     "ids could not be read",
 	"broken-message":    "wrapped lines hold broken JSON",
+	"no-attributes":     "exports have lost their spans' attributes, so no race can be looked for in them",
 	"missing-field":     "logs lack a mapped field",
 	"adjusted-time":     "spans have times that Jaeger changed",
 	"time-without-zone": "times name no zone",

@@ -173,10 +173,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	must(0, w.WriteHeader(&tar.Header{Name: "app.log", Size: int64(len(line))}))
 	must(w.Write(line))
 	for cause, input := range map[string][]byte{
-		"tar archive":    gzipOf(archive.Bytes()),
-		"zip archive":    append([]byte("PK\x03\x04\n"), line...),
-		"UTF-16":         must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes(line)),
-		"table of spans": []byte("Timestamp,TraceId,SpanId,ParentSpanId,SpanName,Duration\n1700000000,1,2,,get,5\n"),
+		"tar archive": gzipOf(archive.Bytes()),
+		"zip archive": append([]byte("PK\x03\x04\n"), line...),
+		"UTF-16":      must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes(line)),
 	} {
 		_, err := tryRead(input, Options{})
 		contains(t, err, cause)

@@ -11,6 +11,7 @@ import (
 	"github.com/causal/causal/ingest/internal/otlp"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/spantable"
 	"github.com/causal/causal/ingest/internal/zipkin"
 )
 
@@ -34,6 +35,7 @@ var formats = []format{
 	{"go-stdouttrace", console.IsGo, applog.ReadConsole, false},
 	{"python-console", console.IsPython, applog.ReadConsole, false},
 	{"shiviz", clocklog.IsShiViz, clocklog.ReadShiViz, false},
+	{"span-table", spantable.Is, spantable.Read, false},
 	{"container", applog.IsContainer, applog.ReadContainer, true},
 	{"logfmt", applog.IsLogfmt, applog.ReadLogfmt, true},
 	{"csv", applog.IsTable, applog.ReadTable, true},

@@ -62,7 +62,7 @@ func readInto(p *pipeline.Pipeline, r io.Reader, options pipeline.Options) (stri
 	case options.Line != nil:
 		advice = "the pattern matches nothing near its start"
 	case bytes.HasPrefix(start, []byte{'{'}), len(start) > 0 && bytes.ContainsAny(start[:min(len(start), 40)], "=,;\t"):
-		advice = "a log with its own field names needs --field message=KEY, and a text log --pattern"
+		advice = "spans with their own field names need --field for trace, span, parent, name, start and duration; a log needs --field message=KEY, and a text log --pattern"
 	}
 	return "", fmt.Errorf("%w: it begins %.40q; %s", ErrUnrecognized, head, advice)
 }

@@ -30,6 +30,7 @@ func samples() map[string][]byte {
 		"python-console": []byte(pythonSample + "\n"),
 		"logfmt":         []byte("ts=1700000000 level=info msg=\"s\\u00e9nt it\" causal.send=m1\nlevel=warn msg=é\n"),
 		"csv":            []byte("time,message,causal.send\n1700000000,\"é, \"\"a\"\"\nb\",m1\n1700000001,c,\n"),
+		"span-table":     []byte(clickHouseCSV),
 		"container": []byte("2026-01-02T03:04:05Z stdout P {\"msg\":\n2026-01-02T03:04:05Z stdout F \"é\"}\n" +
 			`{"log":"b\n","stream":"stderr","time":"2026-01-02T03:04:06Z"}` + "\n"),
 		"govector": []byte("é {\"é\":1}\nsent\nb {\"é\":1, \"b\":1}\ngot\n"),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/logtime"
 	"github.com/causal/causal/ingest/internal/pipeline"
+	"github.com/causal/causal/ingest/internal/spantable"
 )
 
 // Options say how to read an input. The zero value recognises it by content.
@@ -30,7 +32,8 @@ type Options struct {
 	Execution int
 
 	// Fields maps any of FieldMeanings to the key or column that holds it in a
-	// structured log. An empty key says that no field does.
+	// structured log or a table of spans. An empty key says that no field does.
+	// That of a span's time may end in a unit, as in "took:ms".
 	Fields map[string]string
 	// Zone is that of a log's times that name none. With nil they are read as
 	// UTC, and a problem says so.
@@ -45,7 +48,16 @@ type Options struct {
 }
 
 // FieldMeanings lists the keys of Options.Fields.
-func FieldMeanings() []string { return applog.FieldMeanings() }
+func FieldMeanings() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(applog.FieldMeanings(), spantable.FieldMeanings()...))))
+}
+
+// logFields leaves out the meanings that only a span has.
+func (o Options) logFields() map[string]string {
+	fields := maps.Clone(o.Fields)
+	maps.DeleteFunc(fields, func(meaning, _ string) bool { return !slices.Contains(applog.FieldMeanings(), meaning) })
+	return fields
+}
 
 // DateOrders lists the values of Options.DateOrder.
 func DateOrders() []string { return logtime.DateOrders() }
@@ -73,7 +85,12 @@ func (o Options) Validate() error {
 	if patternFormat == "text" {
 		o.Pattern = ""
 	}
-	return cmp.Or(applog.ValidateFields(o.Fields), clocklog.ValidateExpressions(o.Pattern, o.Delimiter))
+	for _, meaning := range slices.Sorted(maps.Keys(o.Fields)) {
+		if !slices.Contains(FieldMeanings(), meaning) {
+			return fmt.Errorf("a field cannot be mapped to %q: use one of %s", meaning, strings.Join(FieldMeanings(), ", "))
+		}
+	}
+	return cmp.Or(applog.ValidateFields(o.logFields()), clocklog.ValidateExpressions(o.Pattern, o.Delimiter))
 }
 
 // resolve gives the options as the readers take them.
@@ -84,6 +101,6 @@ func (o Options) resolve() pipeline.Options {
 	}
 	return pipeline.Options{
 		Format: o.Format, Pattern: o.Pattern, Delimiter: o.Delimiter, Execution: o.Execution,
-		Fields: o.Fields, Zone: o.Zone, DateOrder: o.DateOrder, Path: o.Path, Line: line,
+		Fields: o.logFields(), Columns: o.Fields, Zone: o.Zone, DateOrder: o.DateOrder, Path: o.Path, Line: line,
 	}
 }

@@ -14,7 +14,7 @@ import (
 // addLogFlags adds the flags that settle what a log leaves open.
 func addLogFlags(cmd *cobra.Command, options *ingest.Options) {
 	flags := cmd.Flags()
-	flags.Func("field", "read a log's field as in `MEANING=KEY` (repeatable): "+strings.Join(ingest.FieldMeanings(), ", "), func(text string) error {
+	flags.Func("field", "read a field of a log or a table of spans as in `MEANING=KEY` (repeatable): "+strings.Join(ingest.FieldMeanings(), ", "), func(text string) error {
 		meaning, key, ok := strings.Cut(text, "=")
 		if !ok {
 			return errors.New("use MEANING=KEY, as in time=logged_at")

@@ -22,6 +22,8 @@ type Options struct {
 	Zone      *time.Location
 	DateOrder string
 	Path      string
+	// Columns are all of ingest's Fields, and Fields only those that a log can have.
+	Columns map[string]string
 	// Line takes the place of a Pattern that is for a plain text log.
 	Line *regexp.Regexp
 }

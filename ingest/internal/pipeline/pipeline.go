@@ -149,6 +149,9 @@ func (p *Pipeline) Report(code string, line int, message string) {
 	}
 }
 
+// Expect replaces the fields that ReportUnmet looks for.
+func (p *Pipeline) Expect(fields map[string]string) { p.unmet = fields }
+
 // ReportUnmet names the mapped fields that no record had, which may be misspelt.
 func (p *Pipeline) ReportUnmet() error {
 	err := p.drain(0)

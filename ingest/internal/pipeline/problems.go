@@ -14,12 +14,13 @@ const (
 	CodeSignal     = "other-signal"
 	CodePartial    = "partial-trace"
 	CodeExecutions = "other-executions"
-	codeTime       = "unreadable-time"
+	CodeTime       = "unreadable-time"
 	codeZone       = "time-without-zone"
 	codeDate       = "ambiguous-date"
 	CodeAdjusted   = "adjusted-time"
 	CodeID         = "unreadable-id"
 	CodeMessage    = "broken-message"
+	CodeAttributes = "no-attributes"
 	codeField      = "missing-field"
 )
 
@@ -76,7 +77,7 @@ func (w *Worker) PassOver(number int, line []byte) {
 
 // ReportDoubt names the cause and the flag that settles it.
 func (w *Worker) ReportDoubt(doubt logtime.Doubt, text []byte, source event.Source) {
-	code, message := codeTime, ""
+	code, message := CodeTime, ""
 	switch doubt {
 	case logtime.Sure:
 		return
