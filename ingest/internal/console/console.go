@@ -55,12 +55,13 @@ func AddSpan(w *pipeline.Worker, c *jsoncursor.Cursor, source event.Source) {
 			consoleAttributes(c, &d.Attrs)
 		case "Events", "events":
 			for range c.Items() {
-				point, _ := d.consolePoint()
-				span.Events = append(span.Events, point)
+				if point, _, ok := d.consolePoint(); ok {
+					span.Events = append(span.Events, point)
+				}
 			}
 		case "Links", "links":
 			for range c.Items() {
-				_, link := d.consolePoint()
+				_, link, _ := d.consolePoint()
 				span.Links = append(span.Links, link)
 			}
 		case "Status", "status":
@@ -108,14 +109,14 @@ func consoleTime(c *jsoncursor.Cursor) int64 {
 }
 
 // consolePoint reads an event or a link.
-func (d decoder) consolePoint() (point event.SpanEvent, link event.Link) {
-	point.Time = event.NoTime
+func (d decoder) consolePoint() (point event.SpanEvent, link event.Link, ok bool) {
+	point.Time, ok = event.NoTime, true
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "Name", "name":
 			point.Name = d.Name(d.C.Text())
 		case "Time", "timestamp":
-			point.Time = consoleTime(d.C)
+			point.Time, ok = d.EventTime(func() int64 { return consoleTime(d.C) })
 		case "SpanContext", "context":
 			link.Trace, link.Span = consoleContext(d.C)
 		case "Attributes", "attributes":
@@ -126,7 +127,7 @@ func (d decoder) consolePoint() (point event.SpanEvent, link event.Link) {
 	}
 	point.Attrs = d.SubAttrs.Build()
 	link.Attrs = point.Attrs
-	return point, link
+	return point, link, ok
 }
 
 // consoleAttributes reads an object, a list of objects with one key each, or

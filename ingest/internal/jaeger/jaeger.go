@@ -141,7 +141,7 @@ func (d *decoder) process() *event.Resource {
 
 func (d *decoder) span(trace event.TraceID) {
 	c, outer, line := d.C, d.Isolate(), d.C.Line()
-	span := event.Span{Trace: trace, Start: event.NoTime}
+	span, source := event.Span{Trace: trace, Start: event.NoTime}, d.Here()
 	duration, process, parents := event.NoTime, "", []event.Link(nil)
 	for key := range c.Fields() {
 		switch string(key) {
@@ -167,23 +167,26 @@ func (d *decoder) span(trace event.TraceID) {
 			duration = c.Microseconds()
 		case "tags":
 			for range c.Items() {
-				if key, valueType, text := jaegerTag(c); !d.TakeTag(&span, key, text) {
+				key, valueType, text := jaegerTag(c)
+				if !d.TakeTag(&span, key, text) {
 					d.Attrs.AddBytes(key, valueType, text)
+				}
+				if string(key) == WarningsKey {
+					ReportWarnings(d.Worker, source, text)
 				}
 			}
 		case "logs":
 			for range c.Items() {
-				span.Events = append(span.Events, d.log())
+				if e, ok := d.log(); ok {
+					span.Events = append(span.Events, e)
+				}
 			}
 		case "processID":
 			process = d.Name(c.Text())
 		case "process":
 			span.Resource = d.process()
 		case "warnings":
-			if bytes.Contains(c.Raw(), []byte("timestamps were adjusted by")) {
-				d.Report(pipeline.CodeAdjusted, event.Source{File: d.File, Line: uint32(line)},
-					"Jaeger shifted this span's times to hide clock skew; fetch the trace with raw=true")
-			}
+			ReportWarnings(d.Worker, source, c.Raw())
 		default:
 			c.Skip()
 		}
@@ -231,12 +234,12 @@ func (d *decoder) reference() (link event.Link, childOf bool) {
 	return link, childOf
 }
 
-func (d *decoder) log() event.SpanEvent {
-	e, message := event.SpanEvent{Time: event.NoTime}, ""
+func (d *decoder) log() (event.SpanEvent, bool) {
+	e, message, ok := event.SpanEvent{Time: event.NoTime}, "", true
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "timestamp":
-			e.Time = d.C.Microseconds()
+			e.Time, ok = d.EventTime(d.C.Microseconds)
 		case "fields":
 			for range d.C.Items() {
 				key, valueType, text := jaegerTag(d.C)
@@ -255,7 +258,7 @@ func (d *decoder) log() event.SpanEvent {
 	if e.Attrs = d.SubAttrs.Build(); e.Name == "" {
 		e.Name = message
 	}
-	return e
+	return e, ok
 }
 
 func jaegerTag(c *jsoncursor.Cursor) (name []byte, valueType event.Type, text []byte) {

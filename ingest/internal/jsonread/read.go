@@ -23,14 +23,19 @@ import (
 func Read(p *pipeline.Pipeline, in io.Reader, findCut func([]byte) scan.Cut, newDecoder func(*pipeline.Worker, *jsoncursor.Cursor) (decodeObject func())) error {
 	return pipeline.SplitText(p, in, findCut, func(chunk []byte, line int) error {
 		return p.Submit(chunk, func(w *pipeline.Worker, chunk []byte) {
-			d := documentDecoder{Worker: w}
-			d.object = newDecoder(w, &d.cursor)
-			lines := scan.LineCounter{Text: chunk, Line: line}
-			for offset, document := range jsoncursor.Documents(chunk) {
-				d.decode(document, lines.At(offset))
-			}
+			Decode(w, chunk, line, newDecoder)
 		})
 	})
+}
+
+// Decode is Read for one chunk, which begins on the given line.
+func Decode(w *pipeline.Worker, chunk []byte, line int, newDecoder func(*pipeline.Worker, *jsoncursor.Cursor) (decodeObject func())) {
+	d := documentDecoder{Worker: w}
+	d.object = newDecoder(w, &d.cursor)
+	lines := scan.LineCounter{Text: chunk, Line: line}
+	for offset, document := range jsoncursor.Documents(chunk) {
+		d.decode(document, lines.At(offset))
+	}
 }
 
 type documentDecoder struct {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/causal/causal/event"
 	"github.com/causal/causal/ingest/internal/otel"
+	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
@@ -78,4 +79,16 @@ func (d Decoder) TakeTag(span *event.Span, key, text []byte) bool {
 		return false
 	}
 	return true
+}
+
+// EventTime reads the time of a span's event. If it is bad, that is reported,
+// and the caller is to drop the event but keep the span.
+func (d Decoder) EventTime(read func() int64) (nanoseconds int64, ok bool) {
+	outer := d.Isolate()
+	nanoseconds = read()
+	fault := d.C.Fault
+	if d.C.Fault = outer; fault != "" && d.C.Err == nil {
+		d.Report(pipeline.CodeDamaged, d.Here(), "span event: "+fault)
+	}
+	return nanoseconds, fault == ""
 }

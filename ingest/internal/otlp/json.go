@@ -23,18 +23,22 @@ const (
 	resourceSet      // a list of resources, each with its records
 	otherSignal
 	wrapper // a query API's object around the document
+	scopes  // the records of one resource, which has no list around it
 )
 
 func roleOf(key []byte, value jx.Type) role {
 	switch string(key) {
 	case "resourceSpans", "resource_spans", "resourceLogs", "resource_logs":
 		return resourceSet
-	case "resourceMetrics", "resource_metrics", "resourceProfiles", "resource_profiles":
+	case "resourceMetrics", "resource_metrics", "resourceProfiles", "resource_profiles", "scopeMetrics":
 		return otherSignal
 	case "batches":
 		if value == jx.Array {
 			return resourceSet
 		}
+	}
+	if value == jx.Array && isScopeList(key) {
+		return scopes
 	}
 	if jsoncursor.IsWrapper(key, value) {
 		return wrapper
@@ -42,7 +46,10 @@ func roleOf(key []byte, value jx.Type) role {
 	return noRole
 }
 
-func IsJSON(head []byte, _ pipeline.Options) bool {
+func IsJSON(head []byte, options pipeline.Options) bool {
+	if options.Line == nil && hasLogPrefix(head) {
+		head = dropLogPrefixes(bytes.Clone(head))
+	}
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool { return hasOTLPKey(c, true) })
 }
 
@@ -72,9 +79,17 @@ func hasOTLPKey(c *jsoncursor.Cursor, outermost bool) bool {
 }
 
 func ReadJSON(p *pipeline.Pipeline, in *bufio.Reader, _ pipeline.Options) error {
+	prefixed := hasLogPrefix(scan.Peek(in))
 	// Logs stay whole: their batch identifies them.
-	return jsonread.Read(p, in, jsoncursor.CutList("resourceSpans", "resource_spans", "batches"), func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
-		return (&jsonDecoder{jsonread.Decoder{Worker: w, C: c}}).document
+	return pipeline.SplitText(p, in, jsoncursor.CutList("resourceSpans", "resource_spans", "batches"), func(chunk []byte, line int) error {
+		return p.Submit(chunk, func(w *pipeline.Worker, chunk []byte) {
+			if prefixed {
+				chunk = dropLogPrefixes(chunk)
+			}
+			jsonread.Decode(w, chunk, line, func(w *pipeline.Worker, c *jsoncursor.Cursor) func() {
+				return (&jsonDecoder{jsonread.Decoder{Worker: w, C: c}}).document
+			})
+		})
 	})
 }
 
@@ -94,7 +109,7 @@ func (d *jsonDecoder) document() {
 
 // envelope reports whether the object is OTLP. An empty one is an empty batch.
 func (d *jsonDecoder) envelope(outermost bool) bool {
-	known, empty := false, true
+	known, empty, start := false, true, d.C.Pos
 	for key := range d.C.Fields() {
 		empty = false
 		switch role := roleOf(key, d.C.Next()); {
@@ -103,6 +118,10 @@ func (d *jsonDecoder) envelope(outermost bool) bool {
 			for range d.C.Items() {
 				d.resourceGroup()
 			}
+		case role == scopes && !known:
+			d.C.Pos = start
+			d.resourceGroup()
+			return true
 		case role == otherSignal:
 			known = true
 			d.Report(pipeline.CodeSignal, d.Here(), otel.OtherSignalMessage)

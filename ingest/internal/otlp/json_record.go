@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jaeger"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/otel"
 	"github.com/causal/causal/ingest/internal/scan"
@@ -18,11 +19,11 @@ func (d *jsonDecoder) span() {
 	for key := range c.Fields() {
 		switch string(key) {
 		case "traceId", "trace_id":
-			span.Trace = event.ParseTraceID(c.Text())
+			span.Trace = traceID(c.Text())
 		case "spanId", "span_id":
-			span.ID = event.ParseSpanID(c.Text())
+			span.ID = spanID(c.Text())
 		case "parentSpanId", "parent_span_id":
-			span.Parent = event.ParseSpanID(c.Text())
+			span.Parent = spanID(c.Text())
 		case "name":
 			span.Name = d.Name(c.Text())
 		case "kind":
@@ -35,7 +36,9 @@ func (d *jsonDecoder) span() {
 			d.attributes(&d.Attrs)
 		case "events":
 			for range c.Items() {
-				span.Events = append(span.Events, d.spanEvent())
+				if e, ok := d.spanEvent(); ok {
+					span.Events = append(span.Events, e)
+				}
 			}
 		case "links":
 			for range c.Items() {
@@ -52,19 +55,19 @@ func (d *jsonDecoder) span() {
 }
 
 func (d *jsonDecoder) time() int64 {
-	n := d.C.Integer()
+	n := d.integer()
 	if n < 0 {
 		d.C.Faultf("%.40q is negative", d.C.Key)
 	}
 	return n
 }
 
-func (d *jsonDecoder) spanEvent() event.SpanEvent {
-	e := event.SpanEvent{Time: event.NoTime}
+func (d *jsonDecoder) spanEvent() (e event.SpanEvent, ok bool) {
+	e.Time, ok = event.NoTime, true
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "timeUnixNano", "time_unix_nano":
-			e.Time = otel.Time(d.time())
+			e.Time, ok = d.EventTime(func() int64 { return otel.Time(d.time()) })
 		case "name":
 			e.Name = d.Name(d.C.Text())
 		case "attributes":
@@ -74,16 +77,16 @@ func (d *jsonDecoder) spanEvent() event.SpanEvent {
 		}
 	}
 	e.Attrs = d.SubAttrs.Build()
-	return e
+	return e, ok
 }
 
 func (d *jsonDecoder) link() (link event.Link) {
 	for key := range d.C.Fields() {
 		switch string(key) {
 		case "traceId", "trace_id":
-			link.Trace = event.ParseTraceID(d.C.Text())
+			link.Trace = traceID(d.C.Text())
 		case "spanId", "span_id":
-			link.Span = event.ParseSpanID(d.C.Text())
+			link.Span = spanID(d.C.Text())
 		case "attributes":
 			d.attributes(&d.SubAttrs)
 		default:
@@ -112,9 +115,9 @@ func (d *jsonDecoder) log() {
 		case "attributes":
 			d.attributes(&d.Attrs)
 		case "traceId", "trace_id":
-			log.Trace = event.ParseTraceID(c.Text())
+			log.Trace = traceID(c.Text())
 		case "spanId", "span_id":
-			log.Span = event.ParseSpanID(c.Text())
+			log.Span = spanID(c.Text())
 		case "eventName", "event_name":
 			log.eventName = d.Name(c.Text())
 		default:
@@ -131,7 +134,10 @@ func (d *jsonDecoder) log() {
 func (d *jsonDecoder) attributes(into *event.AttrsBuilder) {
 	for range d.C.Items() {
 		if !d.usualAttribute(into) {
-			into.AddBytes(d.keyValue(0))
+			key, valueType, text := d.keyValue(0)
+			if into.AddBytes(key, valueType, text); string(key) == jaeger.WarningsKey {
+				jaeger.ReportWarnings(d.Worker, d.Here(), text)
+			}
 		}
 	}
 }
@@ -148,7 +154,7 @@ func (d *jsonDecoder) usualAttribute(into *event.AttrsBuilder) bool {
 			valueType = event.Int
 		}
 		text := c.Plain()
-		if (valueType == event.String || valueType == event.Int && scan.IsPlainNumber(text)) && c.TakeText(`"}}`) {
+		if (valueType == event.String || valueType == event.Int && scan.IsPlainNumber(text)) && string(key) != jaeger.WarningsKey && c.TakeText(`"}}`) {
 			into.AddBytes(key, valueType, text)
 			return true
 		}
@@ -185,7 +191,7 @@ func (d *jsonDecoder) value(depth int) (valueType event.Type, text []byte) {
 		case "stringValue", "string_value":
 			valueType, text = event.String, d.C.Scalar()
 		case "intValue", "int_value":
-			d.Scratch = strconv.AppendInt(d.Scratch[:0], d.C.Integer(), 10)
+			d.Scratch = strconv.AppendInt(d.Scratch[:0], d.integer(), 10)
 			valueType, text = event.Int, d.Scratch
 		case "boolValue", "bool_value":
 			valueType, text = event.Bool, d.boolValue()

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/ingest/internal/jaeger"
 	"github.com/causal/causal/ingest/internal/jsoncursor"
 	"github.com/causal/causal/ingest/internal/otel"
 	"github.com/causal/causal/ingest/internal/pipeline"
@@ -153,9 +154,11 @@ func (d *protoDecoder) record(message []byte) {
 	}
 }
 
+const lateTime = "a time lies after the year 2262"
+
 func (d *protoDecoder) time(f *protoFields) int64 {
 	if f.number > math.MaxInt64 {
-		d.setFault("a time lies after the year 2262")
+		d.setFault(lateTime)
 	}
 	return int64(f.number)
 }
@@ -166,11 +169,11 @@ func (d *protoDecoder) span(message []byte) {
 	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
-			span.Trace = event.TraceIDFromBytes(f.bytes)
+			span.Trace = traceIDFromBytes(f.bytes)
 		case 2*field + sized:
-			span.ID = event.SpanIDFromBytes(f.bytes)
+			span.ID = spanIDFromBytes(f.bytes)
 		case 4*field + sized:
-			span.Parent = event.SpanIDFromBytes(f.bytes)
+			span.Parent = spanIDFromBytes(f.bytes)
 		case 5*field + sized:
 			span.Name = d.Name(f.bytes)
 		case 6*field + varint:
@@ -180,9 +183,16 @@ func (d *protoDecoder) span(message []byte) {
 		case 8*field + fixed64:
 			span.End = otel.Time(d.time(&f))
 		case 9*field + sized:
-			d.Attrs.AddBytes(d.keyValue(f.bytes, 0))
+			key, valueType, text := d.keyValue(f.bytes, 0)
+			if d.Attrs.AddBytes(key, valueType, text); string(key) == jaeger.WarningsKey {
+				jaeger.ReportWarnings(d.Worker, span.Source, text)
+			}
 		case 11*field + sized:
-			span.Events = append(span.Events, d.spanEvent(f.bytes))
+			if e, ok := d.spanEvent(f.bytes); ok {
+				span.Events = append(span.Events, e)
+			} else {
+				d.Report(pipeline.CodeDamaged, span.Source, "span event: "+lateTime)
+			}
 		case 13*field + sized:
 			span.Links = append(span.Links, d.link(f.bytes))
 		case 15*field + sized:
@@ -204,13 +214,14 @@ func (d *protoDecoder) status(span *event.Span, message []byte) {
 	}
 }
 
-func (d *protoDecoder) spanEvent(message []byte) event.SpanEvent {
-	e := event.SpanEvent{Time: event.NoTime}
+// spanEvent reports whether the event's time is sound.
+func (d *protoDecoder) spanEvent(message []byte) (e event.SpanEvent, ok bool) {
+	e.Time, ok = event.NoTime, true
 	f := protoFields{rest: message}
 	for d.next(&f) {
 		switch f.tag {
 		case 1*field + fixed64:
-			e.Time = otel.Time(d.time(&f))
+			e.Time, ok = otel.Time(int64(f.number)), f.number <= math.MaxInt64
 		case 2*field + sized:
 			e.Name = d.Name(f.bytes)
 		case 3*field + sized:
@@ -218,7 +229,7 @@ func (d *protoDecoder) spanEvent(message []byte) event.SpanEvent {
 		}
 	}
 	e.Attrs = d.SubAttrs.Build()
-	return e
+	return e, ok
 }
 
 func (d *protoDecoder) link(message []byte) (link event.Link) {
@@ -226,9 +237,9 @@ func (d *protoDecoder) link(message []byte) (link event.Link) {
 	for d.next(&f) {
 		switch f.tag {
 		case 1*field + sized:
-			link.Trace = event.TraceIDFromBytes(f.bytes)
+			link.Trace = traceIDFromBytes(f.bytes)
 		case 2*field + sized:
-			link.Span = event.SpanIDFromBytes(f.bytes)
+			link.Span = spanIDFromBytes(f.bytes)
 		case 4*field + sized:
 			d.SubAttrs.AddBytes(d.keyValue(f.bytes, 0))
 		}
@@ -253,9 +264,9 @@ func (d *protoDecoder) log(message []byte) {
 		case 6*field + sized:
 			d.Attrs.AddBytes(d.keyValue(f.bytes, 0))
 		case 9*field + sized:
-			log.Trace = event.TraceIDFromBytes(f.bytes)
+			log.Trace = traceIDFromBytes(f.bytes)
 		case 10*field + sized:
-			log.Span = event.SpanIDFromBytes(f.bytes)
+			log.Span = spanIDFromBytes(f.bytes)
 		case 11*field + fixed64:
 			log.observed = d.time(&f)
 		case 12*field + sized:
