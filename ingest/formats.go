@@ -7,11 +7,15 @@ import (
 	"github.com/causal/causal/ingest/internal/applog"
 	"github.com/causal/causal/ingest/internal/clocklog"
 	"github.com/causal/causal/ingest/internal/console"
+	"github.com/causal/causal/ingest/internal/datadog"
 	"github.com/causal/causal/ingest/internal/jaeger"
+	"github.com/causal/causal/ingest/internal/nodeconsole"
 	"github.com/causal/causal/ingest/internal/otlp"
 	"github.com/causal/causal/ingest/internal/pipeline"
 	"github.com/causal/causal/ingest/internal/scan"
+	"github.com/causal/causal/ingest/internal/sentry"
 	"github.com/causal/causal/ingest/internal/spantable"
+	"github.com/causal/causal/ingest/internal/xray"
 	"github.com/causal/causal/ingest/internal/zipkin"
 )
 
@@ -32,6 +36,10 @@ var formats = []format{
 	{"otlp-json", otlp.IsJSON, otlp.ReadJSON, false},
 	{"jaeger", jaeger.Is, jaeger.Read, false},
 	{"zipkin", zipkin.Is, zipkin.Read, false},
+	{"datadog", datadog.Is, datadog.Read, false},
+	{"sentry", sentry.Is, sentry.Read, false},
+	{"xray", xray.Is, xray.Read, false},
+	{"node-console", nodeconsole.Is, nodeconsole.Read, false},
 	{"go-stdouttrace", console.IsGo, applog.ReadConsole, false},
 	{"python-console", console.IsPython, applog.ReadConsole, false},
 	{"shiviz", clocklog.IsShiViz, clocklog.ReadShiViz, false},
