@@ -123,8 +123,8 @@ func writeSentryItems(visits []visit) (text string) {
 			})
 		}
 		add(v.id, 0, v.start, v.end, "POST /buy", "", members{
-			"sentry.op": "http.server", "sentry.release": "shop@1.2", "sentry.environment": "prod", "server.address": v.host,
-			"http.request.method": "POST", "sentry.span.source": "route", "sentry.sdk.name": "sentry.python.flask",
+			"sentry.op": "http.server", "sentry.release": "shop@1.2", "sentry.environment": "prod", "service.instance.id": v.host,
+			"http.request.method": "POST", "sentry.span.source": "route",
 		})
 	}
 	return text

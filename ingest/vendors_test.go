@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -157,6 +159,18 @@ func TestSentryLeavesOutOtherItemsAndHeaders(t *testing.T) {
 		"{\"type\":\"session\"}\n{\"timestamp\":1}\n"+writeSentryTransactions(lostUpdate("")[:1]), Options{})
 	equal(t, []any{len(r.Spans), r.Spans[0].Source.Line, r.problems()}, []any{3, uint32(9), "other-signal@2*2"})
 	equal(t, show(r.Spans[0].Attrs), "http.request.method=POST http.route=/buy")
+}
+
+func TestSentryEnvelopesAsJqWritesThem(t *testing.T) {
+	const failure = `{"timestamp":1,"contexts":{"trace":{"trace_id":"1","span_id":"2"}}}`
+	for _, write := range []func([]visit) string{writeSentryItems, writeSentryTransactions} {
+		envelopes := write(lostUpdate(""))
+		var list bytes.Buffer
+		must(0, json.Indent(&list, []byte("["+strings.ReplaceAll(envelopes, "\n", ",")+failure+"]"), "", "  "))
+		r := read(t, list.Bytes(), Options{})
+		equal(t, r.digests(), readClean(t, envelopes, Options{}).digests())
+		contains(t, r.problems(), "other-signal")
+	}
 }
 
 const nodeSample = "listening on 80\n{\n  port: 80\n}\n" + `{

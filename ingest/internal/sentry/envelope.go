@@ -11,6 +11,8 @@ import (
 	"github.com/causal/causal/ingest/internal/scan"
 )
 
+const otherItems = "Sentry's items other than transactions and spans were left out"
+
 // itemHeader reads the line that gives the type, and perhaps the length, of what follows.
 func itemHeader(line []byte) (foreign.Fields, bool) {
 	const longest = 1 << 10
@@ -34,7 +36,7 @@ func keepSpanItems(w *pipeline.Worker, text []byte) []byte {
 		end := lineEnd(text, 0)
 		header, isHeader := itemHeader(text[:end])
 		if isHeader && !holdsSpans(header) {
-			w.Report(pipeline.CodeSignal, event.Source{File: w.File, Line: uint32(number)}, "Sentry's items other than transactions and spans were left out")
+			w.Report(pipeline.CodeSignal, event.Source{File: w.File, Line: uint32(number)}, otherItems)
 			end = payloadEnd(text, end, header)
 		}
 		lines := bytes.Count(text[:end], scan.Newline)

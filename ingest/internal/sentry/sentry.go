@@ -4,7 +4,6 @@ package sentry
 import (
 	"bufio"
 	"bytes"
-	"maps"
 	"strings"
 	"time"
 
@@ -24,8 +23,16 @@ func Is(head []byte, _ pipeline.Options) bool {
 			return true
 		}
 	}
+	// An envelope may have been indented, or made a list.
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool {
-		return jsoncursor.HasKeys(c, "contexts", "start_timestamp", "transaction")
+		for c.Err == nil && c.Peek() == '{' {
+			f := foreign.ReadObject(c, nil)
+			if f.Text("contexts.trace.span_id") != "" && f.Text("start_timestamp") != "" || strings.Contains(f.Text("items"), `"is_segment":`) {
+				return true
+			}
+			c.Take(',')
+		}
+		return jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data}, "contexts", "start_timestamp", "transaction")
 	})
 }
 
@@ -81,8 +88,10 @@ func (d *decoder) payload() {
 		}
 	case top.Text("span_id", "trace_id") != "":
 		d.addItem(top)
-	case top.Text("start_timestamp", "timestamp", "transaction") != "" || children != nil:
+	case top.Text("start_timestamp") != "" || children != nil:
 		d.addTransaction(top, children)
+	case top.Text("timestamp") != "": // an error's event names the span in which it arose
+		d.Report(pipeline.CodeSignal, d.NextSource(top.line), otherItems)
 	}
 }
 
@@ -114,12 +123,8 @@ func (d *decoder) addItem(item record) {
 			attrs[name] = value
 		}
 	}
-	about := maps.Clone(attrs)
-	// Python's SDK puts its own host there. Others put the name that all replicas answer to.
-	if kind := kinds[attrs.Text("sentry.op")]; (kind == event.Server || kind == event.Consumer) && strings.HasPrefix(attrs.Text("sentry.sdk.name"), "sentry.python") {
-		about.Default("server_name", attrs.Text("server.address"))
-	}
-	d.add(item, attrs, d.describe(about, foreign.Fields{}))
+	// server.address is no sign of the host: all replicas may answer to one name.
+	d.add(item, attrs, d.describe(attrs, foreign.Fields{}))
 }
 
 func (d *decoder) describe(about, process foreign.Fields) *event.Resource {
