@@ -72,6 +72,17 @@ func TestEveryTableGivesTheSameSpan(t *testing.T) {
 	}
 }
 
+func TestHeadersInCapitals(t *testing.T) {
+	for _, input := range []string{
+		clickHouseCSV,
+		"Timestamp,trace.trace_id,trace.span_id,name,duration_ms,db.statement\n1773482402125,1,2,a,1.5,GET k\n",
+		"timestamp.us,trace.id,span.id,span.duration.us,span.db.statement\n1773482402125250,1,2,1500,GET k\n",
+	} {
+		header, rows, _ := strings.Cut(input, "\n")
+		equal(t, readClean(t, strings.ToUpper(header)+"\n"+rows, Options{}).digests(), readClean(t, input, Options{}).digests())
+	}
+}
+
 func TestKibanaTable(t *testing.T) {
 	r := readClean(t, `@timestamp,trace.id,transaction.id,span.id,parent.id,transaction.name,span.name,transaction.duration.us,span.duration.us,span.db.statement,labels.http_route,labels.causal_lock_lease_ms,labels.my_own,message
 "Mar 14, 2026 @ 10:00:02.125",1,a1,-,-,GET /cart,-,"12,500",-,-,/cart,-,-,-
@@ -186,6 +197,23 @@ func TestLongTablesKeepEveryRowInOrder(t *testing.T) {
 	header, row, _ := strings.Cut(clickHouseCSV, "\n")
 	r := readClean(t, header+"\n"+strings.Repeat(row, rows), Options{})
 	equal(t, []any{len(r.Spans), r.Spans[rows-1].Source.Line, len(slices.Compact(r.digests()))}, []any{rows, uint32(rows + 1), 1})
+}
+
+func BenchmarkSpanTable(b *testing.B) {
+	const rows = 20000
+	header, row, _ := strings.Cut(clickHouseCSV, "\n")
+	for name, input := range map[string]string{
+		"CSV":             header + "\n" + strings.Repeat(row, rows),
+		"JSON":            strings.Repeat(jaegerDocument+"\n", rows),
+		"baseline Jaeger": strings.Repeat(`{"spans":[`+jaegerDocument+"]}\n", rows),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(input)))
+			for b.Loop() {
+				read(b, input, Options{})
+			}
+		})
+	}
 }
 
 func FuzzSpanTable(f *testing.F) {

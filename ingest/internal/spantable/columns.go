@@ -25,7 +25,7 @@ type role struct {
 // A column is a header's cell, or the dotted key of a JSON value.
 type column struct {
 	name string
-	// mark is its bit among the columns that tell layouts apart, or 0.
+	// mark has its bits among the columns that tell layouts apart, or 0.
 	mark  uint64
 	roles []*role // by layout, made when first needed
 }
@@ -81,7 +81,10 @@ func newColumn(name string) *column {
 	for _, wrapper := range wrappers {
 		name = strings.TrimPrefix(name, wrapper)
 	}
-	return &column{name: name, mark: marks[name], roles: make([]*role, len(layouts))}
+	if name == strings.ToUpper(name) { // as some databases print all names
+		name = strings.ToLower(name)
+	}
+	return &column{name: name, mark: marks[name] | marks[fold(name)], roles: make([]*role, len(layouts))}
 }
 
 func (c *column) role(v *vocabulary, fields map[string]string) *role {

@@ -130,7 +130,8 @@ var bookkeeping = []string{"agent", "data_stream", "ecs", "event", "meta", "obse
 
 // A layout is what one product's rows have of their own.
 type layout struct {
-	// A row is in the layout if it has these columns, spelt just so, and a value in filled.
+	// A row is in the layout if it has these columns, and a value in filled. A folded
+	// name stands for any spelling, and any other only for itself.
 	columns, filled string
 	rules           []rule
 	// step is the finest that its times can be trusted.
@@ -177,13 +178,14 @@ var (
 var layouts = []layout{
 	// ClickHouse's otel_traces, and the Collector's own documents in Elasticsearch.
 	{columns: "Timestamp TraceId SpanName Duration", rules: nanoseconds},
+	{columns: "timestamp traceid spanattributes resourceattributes duration", rules: nanoseconds},
 	{columns: "@timestamp trace_id span_id name kind duration data_stream.type", rules: nanoseconds, listed: true},
 	{filled: "span.duration.us", rules: elastic, listed: true, complete: (*decoder).elasticSpan},
 	{filled: "transaction.duration.us", rules: elasticTransaction, listed: true, complete: (*decoder).elasticTransaction},
 	{columns: "trace.trace_id trace.parent_id", filled: "meta.annotation_type", rules: honeycomb, complete: (*decoder).honeycombAnnotation},
 	{columns: "trace.trace_id trace.span_id name", filled: "duration_ms", rules: honeycomb},
 	// Grafana's trace frame. Its times are float64 milliseconds, good for about 250 ns.
-	{columns: "spanID serviceTags startTime duration", step: time.Microsecond, rules: []rule{
+	{columns: "spanid servicetags starttime duration", step: time.Microsecond, rules: []rule{
 		{columns: "startTime", meaning: start}, {columns: "duration", meaning: duration, unit: time.Millisecond},
 	}},
 	{columns: "spanID operationName startTimeMillis duration", rules: jaeger},

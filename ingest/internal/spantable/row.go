@@ -38,15 +38,25 @@ func (r *row) add(name []byte, valueType event.Type, text []byte) {
 	r.cells = append(r.cells, cell{column: c, valueType: valueType, text: text})
 }
 
+func newHeader(names [][]byte) []*column {
+	header := make([]*column, len(names))
+	for i, name := range names {
+		header[i] = newColumn(string(name))
+	}
+	return header
+}
+
 // setCells takes a row of a CSV file.
-func (r *row) setCells(header, cells [][]byte) {
+func (r *row) setCells(header []*column, cells [][]byte) {
+	// The cells that a short row leaves out are empty, but must not cost more than the row.
+	const mostLeftOut = 64
 	r.cells = r.cells[:0]
-	for i, name := range header {
+	for i, c := range header[:min(len(header), len(cells)+mostLeftOut)] {
 		var text []byte
 		if i < len(cells) && !isNull(cells[i]) {
 			text = cells[i]
 		}
-		r.add(name, event.String, text)
+		r.cells = append(r.cells, cell{column: c, text: text})
 	}
 }
 

@@ -48,12 +48,13 @@ func newSurvey(head []byte, options pipeline.Options) (s survey) {
 	}
 	s.table = sheet.Find(head, options.Format != "", d.judgeHeader)
 	if s.table != nil && !applog.IsJSON(head[:s.table.Start], options) {
+		header := newHeader(s.table.Header)
 		for _, cells := range s.table.Rows(d.Worker, head, s.table.Start, 1) {
-			d.setCells(s.table.Header, cells)
+			d.setCells(header, cells)
 			d.resolve()
 			look()
 		}
-		d.setCells(s.table.Header, s.table.Header)
+		d.setCells(header, s.table.Header)
 		d.resolve()
 		s.anySpan = s.anySpan || d.isSpan()
 	} else {
@@ -77,7 +78,7 @@ func newSurvey(head []byte, options pipeline.Options) (s survey) {
 // judgeHeader counts the meanings in a row that could head spans, or gives 0.
 // Whether rows with a message are spans depends on which cells they fill.
 func (d *decoder) judgeHeader(header [][]byte) (known int) {
-	d.setCells(header, header)
+	d.setCells(newHeader(header), header)
 	d.resolve()
 	if d.chosen[message] = nil; !d.isSpan() {
 		return 0
@@ -143,13 +144,13 @@ func Read(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) erro
 
 func readSheet(p *pipeline.Pipeline, in io.Reader, table *sheet.Table, fields map[string]string, t *tally) error {
 	return table.Read(p, in, func(w *pipeline.Worker, rows iter.Seq2[int, [][]byte]) {
-		d, addLog := newDecoder(w, fields, t), applog.NewRowDecoder(w, table.Header)
+		d, header, addLog := newDecoder(w, fields, t), newHeader(table.Header), applog.NewRowDecoder(w, table.Header)
 		for line, cells := range rows {
 			if sheet.OnlyFirst(cells) {
 				w.PassOver(line, cells[0]) // a note or a footer
 				continue
 			}
-			d.setCells(table.Header, cells)
+			d.setCells(header, cells)
 			d.resolve()
 			d.decode(line, func() { addLog(line, cells) })
 		}
