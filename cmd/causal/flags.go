@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,26 +35,31 @@ func addInputFlags(cmd *cobra.Command, options *load.Options) {
 type filterFlags struct {
 	filter       analysis.Filter
 	since, until string
+	// now is what ages count from, for the fetch and the filter alike.
+	now time.Time
 }
 
 func (f *filterFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.since, "since", "", "show only from this `TIME` on the reference clock: RFC 3339, or a time of day in UTC")
+	flags.StringVar(&f.since, "since", "", "show only from this `TIME` on the reference clock: RFC 3339, a time of day in UTC, or an age such as 15m")
 	flags.StringVar(&f.until, "until", "", "show only up to this `TIME`")
 	flags.StringSliceVar(&f.filter.Services, "service", nil, "show only this `SERVICE` or process (repeatable)")
 	flags.StringSliceVar(&f.filter.Traces, "trace", nil, "show only the traces whose id begins with `ID` (repeatable)")
 	flags.StringArrayVar(&f.filter.Resources, "resource", nil, "show only the resources that match `GLOB` (repeatable)")
 }
 
+// resolve takes a nil run before the inputs are loaded.
 func (f *filterFlags) resolve(run *analysis.Run) (filter analysis.Filter, err error) {
-	filter = f.filter
+	if filter = f.filter; f.now.IsZero() {
+		f.now = time.Now()
+	}
 	if f.since != "" {
-		if filter.Since, err = parseTime(f.since, run); err != nil {
+		if filter.Since, err = parseBound(f.since, f.now, run); err != nil {
 			return filter, fmt.Errorf("--since: %w", err)
 		}
 	}
 	if f.until != "" {
-		if filter.Until, err = parseTime(f.until, run); err != nil {
+		if filter.Until, err = parseBound(f.until, f.now, run); err != nil {
 			return filter, fmt.Errorf("--until: %w", err)
 		}
 	}

@@ -16,22 +16,22 @@ func init() { register(newIngestCommand) }
 
 func newIngestCommand() *cobra.Command {
 	var input load.Options
-	var table trinoFlags
+	var remotes remoteFlags
 	format := formatTable
 	cmd := &cobra.Command{
 		Use:   "ingest --db FILE INPUT...",
 		Short: "Load traces and logs into a database",
-		Long: `Load files, folders or standard input (-) into a SQLite database, which is
-created if need be. Loading a record again changes nothing, and after an error
-the database holds what it held before.`,
-		Example: "  causal ingest --db incident.db traces/ app.log",
+		Long: `Load files, folders, standard input (-) or a period of a tracing backend into a
+SQLite database, which is created if need be. Loading a record again changes
+nothing, and after an error the database holds what it held before.`,
+		Example: "  causal ingest --db incident.db traces/ app.log\n  causal ingest --db incident.db --jaeger http://localhost:16686 --since 15m",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if input.DB == "" || len(args) == 0 && table.URL == "" {
-				return errors.New("ingest needs --db FILE and at least one input: a file, a folder, or - for standard input")
-			}
 			input.Inputs, input.Stdin = args, cmd.InOrStdin()
-			if err := table.load(cmd, &input, nil); err != nil {
+			if err := remotes.resolve(cmd, &input, nil); err != nil {
 				return err
+			}
+			if input.DB == "" || len(args)+len(input.Remotes) == 0 {
+				return errors.New("ingest needs --db FILE and at least one input: a file, a folder, - for standard input, or a backend such as --jaeger URL")
 			}
 			hideProgress := showProgress(&input)
 			report, err := load.Store(cmd.Context(), input)
@@ -52,7 +52,7 @@ the database holds what it held before.`,
 	}
 	addChoiceFlag(cmd, &format, "format", "what to print", formatTable, formatJSON)
 	addInputFlags(cmd, &input)
-	table.add(cmd, false)
+	remotes.add(cmd, &filterFlags{}, false)
 	cmd.Flags().Lookup("db").Usage = "SQLite database `FILE` to load into"
 	return cmd
 }

@@ -64,7 +64,7 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 		input   load.Options
 		options analysisFlags
 		filters filterFlags
-		table   trinoFlags
+		remotes remoteFlags
 		q       = query{cmd: cmd, format: formatTable}
 	)
 	formats := []string{formatTable, formatJSON}
@@ -81,7 +81,7 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 		filters.add(cmd)
 	}
 	addInputFlags(cmd, &input)
-	table.add(cmd, spec.findings)
+	remotes.add(cmd, &filters, spec.findings)
 	options.add(cmd)
 	if spec.findings {
 		options.addAll(cmd)
@@ -103,7 +103,7 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 		if err := errors.Join(options.resolve(), q.checks.resolve(&options.Options)); err != nil {
 			return err
 		}
-		if err := table.load(cmd, &input, &options); err != nil {
+		if err := remotes.resolve(cmd, &input, &options); err != nil {
 			return err
 		}
 		hideProgress := showProgress(&input)
@@ -117,8 +117,10 @@ func (spec question) attach(cmd *cobra.Command) *cobra.Command {
 				return err
 			}
 			collectSooner()
-			if q.filter, err = filters.resolve(q.run); err != nil {
-				return err
+			if spec.filters {
+				if q.filter, err = filters.resolve(q.run); err != nil {
+					return err
+				}
 			}
 			return spec.ask(&q)
 		})

@@ -9,6 +9,20 @@ import (
 	"github.com/causal/causal/analysis"
 )
 
+// parseBound reads an end of a period: a time, or how long before now it is.
+func parseBound(text string, now time.Time, run *analysis.Run) (time.Time, error) {
+	if age, err := time.ParseDuration(strings.TrimSpace(text)); err == nil {
+		return now.Add(-age.Abs()), nil
+	}
+	t, err := parseTime(text, run)
+	if errors.Is(err, errUnreadableTime) {
+		err = fmt.Errorf("%w, or as an age in h, m or s, such as 15m", err)
+	}
+	return t, err
+}
+
+var errUnreadableTime = errors.New("cannot read the time")
+
 // parseTime reads RFC 3339, or a shorter form of it, which is in UTC unless it
 // names an offset. A time of day takes its date from the run, if there is one.
 func parseTime(text string, run *analysis.Run) (time.Time, error) {
@@ -31,7 +45,7 @@ func parseTime(text string, run *analysis.Run) (time.Time, error) {
 	if t, err := time.Parse(time.DateOnly, spelled); err == nil {
 		return t, nil
 	}
-	return time.Time{}, fmt.Errorf("cannot read the time %q: write it as 2025-03-14T09:26:53.5Z or 09:26:53.5", text)
+	return time.Time{}, fmt.Errorf("%w %q: write it as 2025-03-14T09:26:53.5Z or 09:26:53.5", errUnreadableTime, text)
 }
 
 // onRunDay puts a time of day on the day that brings it nearest to the run.

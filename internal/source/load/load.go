@@ -57,7 +57,7 @@ const SkippedFile = "skipped-file"
 const CutFetch = "cut-fetch"
 
 // ErrNoInput means that there is neither an input nor a database.
-var ErrNoInput = errors.New("no input: name files or folders, - for standard input, or --db FILE")
+var ErrNoInput = errors.New("no input: name files or folders, - for standard input, --db FILE, or a backend such as --jaeger URL")
 
 // Set returns the distinct records of the inputs. With a database, it loads
 // any inputs into it and returns all that it then holds.
