@@ -82,6 +82,9 @@ func unpack(p *pipeline.Pipeline, r io.Reader) (io.Reader, error) {
 			layer.Reader, err = newFramedZstd(layer, in)
 			memory /= 4
 		default:
+			if member, ok := r.(*counted); ok && layers > 0 {
+				return member.within(in), nil
+			}
 			return in, nil
 		}
 		if err != nil {

@@ -1,5 +1,5 @@
-// Package unpack removes an input's compression and text encoding, and names
-// the archives that it cannot open.
+// Package unpack removes an input's compression and text encoding, and walks
+// the files of archives.
 package unpack
 
 import (

@@ -59,16 +59,24 @@ func (r *reader) finish(file File) error {
 func (r *reader) readOrSkip(ctx context.Context, s source) (cause string, err error) {
 	if cause = s.skip; cause == "" {
 		err = r.read(ctx, s.name)
-		if s.folder == "" || !errors.Is(err, ingest.ErrUnrecognized) && !errors.Is(err, ingest.ErrNoRecords) {
+		if s.folder == "" || !holdsNothing(err) {
 			return "", err
 		}
 		cause = strings.TrimPrefix(err.Error(), s.name+": ")
 	}
-	problem := event.Problem{Code: SkippedFile, Message: cause, Source: event.Source{File: s.name}, Count: 1}
+	return cause, r.skip(s.name, cause)
+}
+
+func holdsNothing(err error) bool {
+	return errors.Is(err, ingest.ErrUnrecognized) || errors.Is(err, ingest.ErrNoRecords)
+}
+
+func (r *reader) skip(name, cause string) error {
+	problem := event.Problem{Code: SkippedFile, Message: cause, Source: event.Source{File: name}, Count: 1}
 	if err := refuseSkipped(problem); err != nil && r.options.Strict {
-		return "", err
+		return err
 	}
-	return cause, r.send(&event.Batch{Problems: []event.Problem{problem}})
+	return r.send(&event.Batch{Problems: []event.Problem{problem}})
 }
 
 func (r *reader) send(batch *event.Batch) error {
@@ -84,12 +92,16 @@ func (r *reader) read(ctx context.Context, name string) error {
 	defer func() { _ = in.Close() }()
 	// Closing ends a read that waits on a pipe or a terminal.
 	defer context.AfterFunc(ctx, func() { _ = in.Close() })()
+	return r.readMembers(ctx, name, r.metered(in))
+}
 
+// readFile reads what is no archive. The path is its ingest.Options.Path.
+func (r *reader) readFile(ctx context.Context, name, path string, in io.Reader) (err error) {
 	file, options := File{Name: name}, r.options.Ingest
-	options.Path = wholePath(name)
+	options.Path = path
 	// Problems wait for the first record: a file without one leaves nothing behind.
 	var held []*event.Batch
-	file.Format, err = ingest.Read(ctx, name, io.TeeReader(in, &r.meter), options, func(batch *event.Batch) error {
+	file.Format, err = ingest.Read(ctx, name, in, options, func(batch *event.Batch) error {
 		r.masker.Batch(batch)
 		if err := refuseDamage(batch.Problems); err != nil && r.options.Strict {
 			return err

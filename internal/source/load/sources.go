@@ -12,6 +12,12 @@ import (
 
 const stdinName = "-"
 
+// The causes for which a part of a folder or archive is not opened.
+const (
+	skipHidden    = "a hidden folder"
+	skipIrregular = "not a regular file"
+)
+
 // source is one file to read, or standard input.
 type source struct {
 	name string
@@ -82,12 +88,12 @@ func listFolder(folder, db string) ([]source, error) {
 			if path == root || !strings.HasPrefix(entry.Name(), ".") {
 				return nil
 			}
-			s.skip = "a hidden folder"
+			s.skip = skipHidden
 			found = append(found, s)
 			return fs.SkipDir
 		}
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			s.skip = "not a regular file"
+			s.skip = skipIrregular
 		}
 		if !isDatabase(path, db) {
 			found = append(found, s)
