@@ -32,6 +32,8 @@ var problemSubjects = map[string]string{
 	"other-executions":  "logs hold several executions",
 	"unreadable-time":   "times could not be read",
 	"ambiguous-date":    "dates could be read in two ways",
+	"relative-time":     "times are numbers that are no date",
+	"partial-log":       "parts of logs were left out of their export",
 	"unreadable-id":     "ids could not be read",
 	"broken-message":    "wrapped lines hold broken JSON",
 	"no-attributes":     "exports have lost their spans' attributes, so no race can be looked for in them",

@@ -42,6 +42,9 @@ var formats = []format{
 	{"node-console", nodeconsole.Is, nodeconsole.Read, false},
 	{"go-stdouttrace", console.IsGo, applog.ReadConsole, false},
 	{"python-console", console.IsPython, applog.ReadConsole, false},
+	{"loki", applog.IsLoki, applog.ReadLoki, true},
+	{"journald", applog.IsJournal, applog.ReadJournal, true},
+	{"cloudwatch", applog.IsCloudWatch, applog.ReadCloudWatch, true},
 	{"shiviz", clocklog.IsShiViz, clocklog.ReadShiViz, false},
 	{"span-table", spantable.Is, spantable.Read, false},
 	{"container", applog.IsContainer, applog.ReadContainer, true},
@@ -66,6 +69,7 @@ func (f format) readAll(p *pipeline.Pipeline, in *bufio.Reader, options pipeline
 	if !f.hasFields {
 		return f.read(p, in, options)
 	}
+	p.Calendar.Counters = applog.CountsFromStart(p, f.read, scan.Peek(in), options)
 	p.Sporadic = applog.SporadicKeys(p, f.read, scan.Peek(in), options)
 	if err := f.read(p, in, options); err != nil {
 		return err

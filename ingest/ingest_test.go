@@ -37,8 +37,11 @@ func samples() map[string][]byte {
 		"span-table":     []byte(clickHouseCSV),
 		"container": []byte("2026-01-02T03:04:05Z stdout P {\"msg\":\n2026-01-02T03:04:05Z stdout F \"é\"}\n" +
 			`{"log":"b\n","stream":"stderr","time":"2026-01-02T03:04:06Z"}` + "\n"),
-		"govector": []byte("é {\"é\":1}\nsent\nb {\"é\":1, \"b\":1}\ngot\n"),
-		"shiviz":   []byte("(?<event>.*)\\n(?<host>\\S+) (?<clock>{.*})$\n=== .*\n=== one\nsent\né {\"é\":1}\n"),
+		"loki":       []byte(lokiSample),
+		"journald":   []byte(journalSample),
+		"cloudwatch": []byte(cloudWatchSample),
+		"govector":   []byte("é {\"é\":1}\nsent\nb {\"é\":1, \"b\":1}\ngot\n"),
+		"shiviz":     []byte("(?<event>.*)\\n(?<host>\\S+) (?<clock>{.*})$\n=== .*\n=== one\nsent\né {\"é\":1}\n"),
 	}
 }
 

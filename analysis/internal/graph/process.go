@@ -18,7 +18,10 @@ var instanceKeys = []string{
 	attr.Process, "host.id", "host.name", "hostname", "ip", "host.ip", "container.name",
 }
 
-const keyFilePath = "log.file.path"
+const (
+	keyFilePath = "log.file.path"
+	keyStream   = "log.stream.name"
+)
 
 // identity tells processes apart.
 type identity struct {
@@ -65,6 +68,10 @@ func describe(resource event.Attrs, processBy string) description {
 			return d
 		}
 		break
+	}
+	if stream := resource.Text(keyStream); stream != "" {
+		d.key, d.label = cmp.Or(d.key, keyStream), cmp.Or(d.label, stream)
+		d.instance += "\x00" + stream
 	}
 	if pid := resource.Text("process.pid"); pid != "" {
 		d.key = cmp.Or(d.key, "process.pid")

@@ -61,6 +61,8 @@ type logBuilder struct {
 	fromSheet bool
 	// amongSpans says that an object need not be a log record.
 	amongSpans bool
+	// stored is the time that a log store gave the line at hand, or 0.
+	stored int64
 }
 
 // newProbe makes a builder for a recogniser.
@@ -164,6 +166,9 @@ func (b *logBuilder) build(source event.Source) {
 
 // chooseProcess sorts out the keys that loggers use in different senses.
 func (b *logBuilder) chooseProcess() {
+	if b.chosen[meansService] != nil && b.chosen[meansPod] != nil {
+		b.chosen[meansStream] = nil // spans name the same process without it
+	}
 	if pid := b.chosen[meansPID]; pid != nil && pid.usual == "pid" && b.chosen[meansHost] == nil {
 		b.chosen[meansPID] = nil // more likely a child's
 	}

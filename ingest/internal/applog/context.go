@@ -32,6 +32,10 @@ func (b *logBuilder) time(source event.Source) int64 {
 			}
 		}
 	}
+	if b.prefersStored(at, doubt) {
+		b.chosen[meansTime], b.chosen[meansDate], b.chosen[meansNanos] = nil, nil, nil
+		return b.stored
+	}
 	b.ReportDoubt(doubt, text, source)
 	if date := b.chosen[meansDate]; doubt >= logtime.AmbiguousDate {
 		b.chosen[meansTime], b.chosen[meansDate] = nil, nil
@@ -59,7 +63,7 @@ func (b *logBuilder) timeOf(f *logField) (at int64, text []byte, _ logtime.Doubt
 	if b.fromSheet && len(text) > 6 && (text[5] == '.' || text[5] == ',') && dayCount.Match(text) {
 		return event.NoTime, text, logtime.CountsDays
 	}
-	at, doubt := b.Calendar.ParseTime(text, logtime.EpochUnit(text))
+	at, doubt := b.Calendar.ParseStamp(text)
 	return at, text, doubt
 }
 

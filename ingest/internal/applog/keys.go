@@ -20,6 +20,7 @@ const (
 	meansInstance
 	meansPod
 	meansContainer
+	meansStream
 	meansHost
 	meansPID
 	meansMessage
@@ -34,6 +35,9 @@ const (
 	meanings
 )
 
+// keyStream names the stream in which a log store keeps one writer's lines.
+const keyStream = "log.stream.name"
+
 // fieldNames has each meaning's keys. Of several in one record the earliest
 // wins, and the others stay attributes.
 var fieldNames = [meanings][]string{
@@ -45,6 +49,7 @@ var fieldNames = [meanings][]string{
 	meansInstance:  {"service.instance.id", "resource.service.instance.id", "resource.attributes.service.instance.id", "labels.instanceId"},
 	meansPod:       {"k8s.pod.name", "kubernetes.pod.name", "resource.labels.pod_name", "pod.name", "pod"},
 	meansContainer: {"container.name"},
+	meansStream:    {keyStream, "@logStream"},
 	meansHost:      {"host.name", "host.hostname", "host"},
 	meansPID:       {"process.pid", "pid"},
 	meansMessage:   {"msg", "message", "@message", "@m", "@mt", "body", "textPayload", "log", "event", "line", "content", "_raw"},

@@ -18,6 +18,8 @@ import (
 type Calendar struct {
 	Zone  *time.Location
 	Order string // one of DateOrders, or empty
+	// Counters says that the log's numbers count from some start, and are no dates.
+	Counters bool
 }
 
 // DateOrders lists the orders of day, month and year that a user can name.
@@ -33,6 +35,7 @@ const (
 	AmbiguousDate
 	Rounded
 	CountsDays
+	Relative
 	Unreadable
 )
 

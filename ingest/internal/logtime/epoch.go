@@ -22,6 +22,22 @@ func (c Calendar) ParseTime(text []byte, unit time.Duration) (int64, Doubt) {
 	return c.Parse(string(text))
 }
 
+// ParseStamp is ParseTime where only its size tells a number's unit. A number
+// is a date only from September 2001 to 2099.
+func (c Calendar) ParseStamp(text []byte) (int64, Doubt) {
+	const earliest, latest = 1e18, 4102444800e9
+	unit := EpochUnit(text)
+	at, ok := ParseEpoch(text, unit)
+	if !ok {
+		if _, isNumber := ParseEpoch(text, time.Nanosecond); !isNumber {
+			return c.ParseTime(text, unit)
+		}
+	} else if at == 0 || at >= earliest && at < latest && !c.Counters {
+		return otel.Time(at), Sure
+	}
+	return event.NoTime, Relative
+}
+
 // EpochUnit tells the unit of an epoch time by its size. That is right for the
 // years 1973 to 2262.
 func EpochUnit(text []byte) time.Duration {

@@ -13,6 +13,8 @@ const (
 	CodeUnmatched  = "unmatched-text"
 	CodeSignal     = "other-signal"
 	CodePartial    = "partial-trace"
+	CodePartialLog = "partial-log"
+	CodeRelative   = "relative-time"
 	CodeExecutions = "other-executions"
 	CodeTime       = "unreadable-time"
 	codeZone       = "time-without-zone"
@@ -91,6 +93,8 @@ func (w *Worker) ReportDoubt(doubt logtime.Doubt, text []byte, source event.Sour
 		message = "has lost its seconds, perhaps in a spreadsheet, so its record has none"
 	case logtime.CountsDays:
 		message = "seems to be a spreadsheet's count of days, so its record has none; format the column as a date and time"
+	case logtime.Relative:
+		code, message = CodeRelative, "seems to count from some start and not from 1970, so its record has none and keeps its place in the file"
 	case logtime.Unreadable:
 		message = "is not a date with a time of day or an epoch time, so its record has none"
 	}
