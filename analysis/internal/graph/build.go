@@ -23,6 +23,9 @@ type builder struct {
 	byID  []*event.Span
 	moved []SpanIndex
 
+	// logOf has, for each file that is part of a longer log, that log.
+	logOf map[string]*logFile
+
 	flags       []spanFlags
 	traceStarts []SpanIndex  // of each trace in Spans, and then the end of the last
 	traceOf     []TraceIndex // for each span
@@ -50,7 +53,8 @@ type listedEdge struct {
 
 // Build makes the graph of a set. Flaws in the data become Warnings.
 func Build(set *event.Set, options Options) *Graph {
-	b := &builder{Graph: &Graph{Logs: set.Logs}, options: options}
+	b := &builder{Graph: &Graph{}, options: options}
+	b.joinLogFiles(set.Logs)
 	b.addSpans(set.Spans)
 	b.findParents()
 	logs := b.placeLogs(b.nameProcesses())

@@ -161,7 +161,11 @@ func (s *sorter) mayBeReplicas(x, y ID) bool {
 
 // inFileOrder reports whether two logs are ordered by their place in one file.
 func (s *sorter) inFileOrder(x, y ID) bool {
-	return s.Events[x].Type == LogRecord && s.Events[y].Type == LogRecord && s.Source(x).File == s.Source(y).File
+	if s.Events[x].Type != LogRecord || s.Events[y].Type != LogRecord {
+		return false
+	}
+	first, second := s.Source(x).File, s.Source(y).File
+	return first == second || s.logOf[first] != nil && s.logOf[first] == s.logOf[second]
 }
 
 // breakCycle drops the weakest edge of the cycle made by the frames from
