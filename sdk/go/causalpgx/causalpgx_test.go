@@ -17,7 +17,7 @@ import (
 
 var must = dbtest.Must
 
-const duplicate = `code=23505 error=ERROR: duplicate key value violates unique constraint "items_pkey" (SQLSTATE 23505)`
+const duplicate = `code=23505 error=duplicate key`
 
 func TestTracer(t *testing.T) {
 	url := dbtest.Postgres(t)
@@ -132,8 +132,8 @@ func failures(ctx context.Context, t *testing.T, conn *pgx.Conn, spans *dbtest.S
 		t.Error("a name was scanned as a number")
 	}
 	spans.Want(
-		`SELECT $1::text::int | tx=none $0=<se"cret> code=22P02 error=ERROR: invalid input syntax for type integer: '?' (SQLSTATE 22P02)`,
-		"SELECT $1::int2 | tx=none $0=<4111111111> error=failed to encode ?",
+		`SELECT $1::text::int | tx=none $0=<se"cret> code=22P02 error=failed with *pgconn.PgError`,
+		"SELECT $1::int2 | tx=none $0=<4111111111> error=failed with *fmt.wrapError",
 		"DELETE FROM items RETURNING name | tx=none changed=2",
 	)
 }

@@ -65,7 +65,7 @@ func TestCommands(t *testing.T) {
 			"rpush list <ex> <secret> outcome=[done]",
 			"eval "+hex.EncodeToString([]byte("local k\nreturn 1"))+" 1 k <me> outcome=[done]",
 			"config ? ? ? outcome=[done]",
-			"nonsense k <secret> error=ERR unknown command '?'",
+			"nonsense k <secret> error=failed with proto.RedisError",
 		)
 	}
 }
@@ -101,7 +101,7 @@ func TestPipelines(t *testing.T) {
 	}
 	spans.Want(
 		"get k\nset k <a> nx\nset k <b> nx outcome=[missed done refused]",
-		"get none\nincr k error=ERR value is not an integer or out of range",
+		"get none\nincr k error=failed with proto.RedisError",
 		"watch k outcome=[done]",
 		"multi\nget none\nset k <c>\nexec outcome=[done missed done done]",
 		"unwatch outcome=[done]",

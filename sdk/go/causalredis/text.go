@@ -163,6 +163,9 @@ func sent(arg any) (text []byte, ok bool) {
 	case time.Time:
 		return arg.AppendFormat(nil, time.RFC3339Nano), true
 	case encoding.BinaryMarshaler:
+		if !dbspan.IsPlainData(reflect.TypeOf(arg)) {
+			return nil, false
+		}
 		text, err := arg.MarshalBinary()
 		return text, err == nil
 	}

@@ -41,7 +41,7 @@ func TestPostgres(t *testing.T) {
 		"COMMIT | tx=A",
 		"UPDATE items SET n = $1 | tx=none $0=<6> changed=1",
 		"BEGIN ISOLATION LEVEL READ COMMITTED | tx=B isolation=read committed",
-		"DO $$ BEGIN RAISE EXCEPTION 'balance of %', 7; END $$ | tx=B code=P0001 error=raised by the application (SQLSTATE P0001)",
+		"DO $$ BEGIN RAISE EXCEPTION 'balance of %', 7; END $$ | tx=B code=P0001 error=failed with *pgconn.PgError",
 		"ROLLBACK | tx=B",
 	)
 }
@@ -67,7 +67,7 @@ func TestMySQL(t *testing.T) {
 			read(ctx, t, db, 9, "SELECT CAST(id AS CHAR) id FROM items")
 			spans.Want(
 				insert+" | tx=none $0=<o'ale> changed=1 ids=[<1>]",
-				insert+" | tx=none $0=<o'ale> code=23000 error=Error 1062 (23000): Duplicate entry '?' for key 'items.name'",
+				insert+" | tx=none $0=<o'ale> code=23000 error=duplicate entry",
 				"SELECT id FROM items WHERE id = ? | tx=none $0=<1> rows=1 ids=[<1>] result=<1>",
 				"SELECT CAST(id AS CHAR) id FROM items | tx=none rows=1 ids=[<1>] result=<1>",
 			)
@@ -120,7 +120,7 @@ func TestMySQL(t *testing.T) {
 		exec(ctx, t, victim, "DO 1")
 		must(t, errors.Join(victim.Commit(), <-done, rival.Commit()))
 		spans.Want("BEGIN | tx=A", lock+" | tx=A $0=<1>",
-			lock+" | tx=A $0=<2> code=40001 error=Error 1213 (40001): Deadlock found when trying to get lock; try restarting transaction",
+			lock+" | tx=A $0=<2> code=40001 error=deadlock found",
 			"DO 1 | tx=none", "ROLLBACK | tx=A")
 	})
 }

@@ -81,12 +81,11 @@ func TestPlainParameters(t *testing.T) {
 
 func TestMessagesShowNoValues(t *testing.T) {
 	for message, want := range map[string]string{
-		"Error 1062 (23000): Duplicate entry 'a' for key 'b' for key 'users.email'":        "Error 1062 (23000): Duplicate entry '?' for key 'users.email'",
-		"Error 1146 (42S02): Table 'shop.users' doesn't exist":                             "Error 1146 (42S02): Table 'shop.users' doesn't exist",
-		"Error 1644 (45000): 17 is too low":                                                "raised by the application (SQLSTATE 45000)",
-		"Cannot insert duplicate key in object 'dbo.t'. The duplicate key value is (ann).": "Cannot insert duplicate key in object 'dbo.t'. The duplicate key value is ?",
-		`value "99999" is out of range for type smallint`:                                  "value '?'",
-		"UNIQUE constraint failed: users.email":                                            "UNIQUE constraint failed: users.email",
+		"Error 1062 (23000): Duplicate entry 'a' for key 'users.email'":                    "duplicate entry",
+		"ERROR: no account for ann@example.com (SQLSTATE 23514)":                           "failed with *errors.errorString",
+		"Cannot insert duplicate key in object 'dbo.t'. The duplicate key value is (ann).": "duplicate key",
+		"no funds for ann":                      "failed with *errors.errorString",
+		"UNIQUE constraint failed: users.email": "unique constraint",
 	} {
 		if _, got := describe(errors.New(message)); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -2,25 +2,29 @@ package dbspan
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"net"
 	"regexp"
 	"strings"
 )
 
-var (
-	mysqlState = regexp.MustCompile(`^Error \d+ \((\w{5})\)`)
-	// quotedName is a quoted part of the schema, which unlike a value may be shown.
-	quotedName = regexp.MustCompile(`^(?i:constraint|relation|column|table|index|object) ["'` + "`" + `][\w.]+["'` + "`]")
-	// closingWords follow the last value in the messages of MySQL and PostgreSQL.
-	closingWords = regexp.MustCompile(`( for key '[\w.]+'| \(SQLSTATE \w{5}\))$`)
-	// beforeBareValue are the words after which a driver or a store shows a value without quotes.
-	beforeBareValue = regexp.MustCompile(`(?i)(unable|failed) to encode|can(not|'t) (convert|encode|scan|parse)|key value is|out of range:|invalid argument|encoding "UTF8":`)
-)
+var mysqlState = regexp.MustCompile(`^Error \d+ \((\w{5})\)`)
 
-// raisedByApplication are the SQLSTATEs of RAISE and SIGNAL, whose messages may hold anything.
-var raisedByApplication = map[string]bool{"P0001": true, "45000": true}
+// knownFailures are all of a message that is ever recorded: any other words of a
+// store, a script or a driver may quote a value. They say whether the call can have had an effect.
+var knownFailures = []string{
+	"deadlock detected", "deadlock found", "deadlock victim", "could not serialize access", "update conflict", "record has changed since last read",
+	"duplicate key", "duplicate entry", "unique constraint", "foreign key constraint", "check constraint", "not-null constraint", "current transaction is aborted",
+	"due to statement timeout", "due to lock timeout", "lock wait timeout", "lock request time out", "database is locked", "due to user request",
+	"context deadline exceeded", "context canceled", "i/o timeout", "connection refused", "connection reset", "broken pipe",
+	"bad connection", "invalid connection", "conn closed", "client is closed", "the statement was not sent",
+	"noscript", "wrongtype", "execabort", "syntax error",
+}
 
-// describe returns an error's SQLSTATE, if it has one, and its message without values.
+// describe returns an error's SQLSTATE, if it has one, and a message without values.
 func describe(err error) (code, message string) {
+	message = fmt.Sprintf("failed with %T", err)
 	defer func() { _ = recover() }() // the methods are the driver's, and the error may be a nil pointer
 	text := err.Error()
 	var stated interface{ SQLState() string }
@@ -29,29 +33,14 @@ func describe(err error) (code, message string) {
 	} else if match := mysqlState.FindStringSubmatch(text); match != nil {
 		code = match[1]
 	}
-	if raisedByApplication[code] {
-		return code, "raised by the application (SQLSTATE " + code + ")"
-	}
-	closing := closingWords.FindString(text)
-	text = strings.TrimSuffix(text, closing)
-	if at := beforeBareValue.FindStringIndex(text); at != nil {
-		text = text[:at[1]] + " ?"
-	}
-	return code, strings.ToValidUTF8(maskQuoted(text)+closing, "?")
-}
-
-// maskQuoted drops all from the first quoted value on. Stores do not escape the
-// quotes in a value, and cut long messages short, so its end cannot be told.
-func maskQuoted(text string) string {
-	for i := 0; i < len(text); i++ {
-		if i > 0 && isWordByte(text[i-1]) {
-			continue // an apostrophe, or the middle of a word
-		}
-		if name := quotedName.FindString(text[i:]); name != "" {
-			i += len(name) - 1
-		} else if strings.IndexByte("'\"`", text[i]) >= 0 {
-			return text[:i] + "'?'"
+	text = strings.ToLower(text)
+	for _, known := range knownFailures {
+		if strings.Contains(text, known) {
+			return code, known
 		}
 	}
-	return text
+	if _, onTheWay := errors.AsType[net.Error](err); onTheWay || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.HasPrefix(code, "08") {
+		return code, "connection lost"
+	}
+	return code, message
 }

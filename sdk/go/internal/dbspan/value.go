@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"reflect"
 	"strconv"
 	"strings"
@@ -117,6 +118,8 @@ func resolve(value any) (sent any) {
 		marshaler, isMarshaler := value.(encoding.TextMarshaler)
 		_, isTime := value.(time.Time)
 		switch {
+		case (isValuer || isMarshaler) && !IsPlainData(v.Type()):
+			return unknown{}
 		case isValuer:
 			value, err = valuer.Value()
 		case v.Kind() == reflect.Pointer:
@@ -133,6 +136,27 @@ func resolve(value any) (sent any) {
 		}
 	}
 	return unknown{}
+}
+
+// IsPlainData reports whether a type holds nothing that its methods could use up,
+// such as a reader. Only then may one be called again without changing what is sent.
+func IsPlainData(t reflect.Type) bool { return isPlainData(t, mostDepth) }
+
+func isPlainData(t reflect.Type, depth int) bool {
+	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[time.Time]():
+	case depth == 0, kind == reflect.Interface, kind == reflect.Func, kind == reflect.Chan, t.Implements(reflect.TypeFor[io.Reader]()), reflect.PointerTo(t).Implements(reflect.TypeFor[io.Reader]()):
+		return false
+	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
+		return isPlainData(t.Elem(), depth-1)
+	case kind == reflect.Struct:
+		for field := range t.Fields() {
+			if !isPlainData(field.Type, depth-1) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // AppendText appends the canonical text of a single value. NULL has none.
