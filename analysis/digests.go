@@ -36,3 +36,14 @@ func (r *Run) asRecorded(names ...string) []string {
 	}
 	return names
 }
+
+// digestAdvice ends the error for a row that was not found, if its table's rows are named by digests.
+func (r *Run) digestAdvice(name string) string {
+	table, _, _ := strings.Cut(name, ":")
+	if !slices.ContainsFunc(r.history().Resources, func(resource *history.Resource) bool {
+		return resource.Table == table && strings.Contains(r.recorded(resource.Name), "#")
+	}) {
+		return ""
+	}
+	return "; the rows of " + table + " are named by digests, so " + attr.KeyVariable + " must be the key that the services had"
+}

@@ -1,6 +1,9 @@
 package analysis
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARowIsFoundByItsRealIDGivenTheKey(t *testing.T) {
 	var in incident
@@ -11,7 +14,7 @@ func TestARowIsFoundByItsRealIDGivenTheKey(t *testing.T) {
 			t.Errorf("%s gives %q and %v, want %s", given, h.Resource, err, withDigests(want))
 		}
 	}
-	if _, err := in.run(t).History("stock:42", Filter{}); err == nil {
-		t.Error("it was found without the key")
+	if _, err := in.run(t).History("stock:42", Filter{}); err == nil || !strings.Contains(err.Error(), "CAUSAL_DIGEST_KEY") {
+		t.Errorf("without the key: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -104,7 +105,7 @@ func (r *Run) checkResources(globs []string) error {
 			patterns = append(patterns, resource.Pattern)
 		}
 		slices.Sort(patterns)
-		return fmt.Errorf("no resource matches %q%s", glob, lookup.Suggest(glob, slices.Compact(patterns)))
+		return fmt.Errorf("no resource matches %q%s", glob, cmp.Or(r.digestAdvice(glob), lookup.Suggest(glob, slices.Compact(patterns))))
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ func (r *Run) findResource(name string) (*history.Resource, error) {
 	switch len(containing) {
 	case 0:
 		slices.Sort(names)
-		return nil, fmt.Errorf("there is no resource %q%s", name, lookup.Suggest(name, names))
+		return nil, fmt.Errorf("there is no resource %q%s", name, cmp.Or(r.digestAdvice(name), lookup.Suggest(name, names)))
 	case 1:
 		return found, nil
 	}

@@ -196,7 +196,7 @@ func (r *Run) whyAfter(before, s placedStep, proof order.Proof) string {
 		return after + " by the recorded order of events"
 	case proof.Assumed:
 		return fmt.Sprintf("at least %s %s, if the clocks are within --max-skew", atLeast(proof.Margin), after)
-	case from.Process == to.Process:
+	case from.Process == to.Process, r.graph.Processes[from.Process].Host != "" && r.graph.Processes[from.Process].Host == r.graph.Processes[to.Process].Host:
 		return fmt.Sprintf("%s %s on one clock", atLeast(proof.Margin), after)
 	}
 	return fmt.Sprintf("at least %s %s, by clocks compared through messages", atLeast(proof.Margin), after)

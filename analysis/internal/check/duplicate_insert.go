@@ -96,9 +96,9 @@ func (s *scan) reportInserts(pair []*dependency, repeats bool) {
 		switch {
 		case s.recorded(d.unseen):
 			s.orders(w, readBeforeRival, d.unseen)
-		case d.read.Rows.Empty:
+		case d.read.Rows.Empty && !s.mayUndo(s.changesOfTable(d.read.Operation).all.items, d.rival, d.read, removes(d.read)):
 			w.rest(party, foundNothing.Is(history.Recorded))
-		case d.unseen.holds() || repeats:
+		case d.unseen.holds() || repeats || d.rival.end < d.read.start:
 			s.orders(w, readBeforeRival, d.unseen)
 		default:
 			w.rest(party, insertedNext.Is(history.Inferred))

@@ -40,7 +40,8 @@ func (s *scan) judge() Verdict {
 
 // isBlind reports whether a change is a plain write of a known key, with no read before it and no guard.
 func isBlind(it *item) bool {
-	return it.Op == history.Write && it.read == nil && it.Source == nil && len(holdsAround(it)) == 0 && !it.Is(history.Bookkeeping) && !it.Resource.Unknown
+	return it.Op == history.Write && it.read == nil && it.Source == nil && len(holdsAround(it)) == 0 && !it.Is(history.Bookkeeping) && !it.Resource.Unknown &&
+		(it.Tx == nil || !it.Tx.Serializable)
 }
 
 // commonLocks lists the locks, each in one store, under which all the changes were made.
@@ -105,6 +106,8 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 		v.guardBy(nameOf(holds[proves]))
 	case it.Is(history.Isolated) && !it.Tx.Serializable && readsOtherRows(it):
 		v.lower(Unknown, "a transaction also reads rows that it does not change, which its isolation level does not guard")
+	case it.Op == history.CAS && !it.Is(history.Isolated) && s.passedInVain(it, changes):
+		v.lower(Unknown, "a conditional change succeeded although a rival's came after its read, so its condition may not rest on that read")
 	case it.Is(history.Isolated):
 		v.guardBy("isolation level")
 	case it.Is(history.Watched):
@@ -125,6 +128,8 @@ func (s *scan) judgeChange(v *Verdict, it *item, changes []*item, common []*hist
 		return h.Presumed || h.Lock().Unknown || h.Acquire.Basis(history.Row) != history.Recorded
 	}):
 		v.lower(Unknown, "its guard is presumed, and no span proves it")
+	case it.Tx != nil && it.Tx.Serializable:
+		v.lower(Unknown, "SERIALIZABLE guards it only if every transaction that it meets uses that too")
 	case len(holds) > 0:
 		v.lower(Unguarded, "no one lock is common to all its changes")
 	default:

@@ -27,6 +27,17 @@ func noticesAll(cas *item, changes []*item) bool {
 	})
 }
 
+// passedInVain reports whether a compare-and-set is known to have succeeded after a change that it should have noticed.
+func (s *scan) passedInVain(cas *item, changes []*item) bool {
+	at := placeAmong(changes, cas)
+	return cas.read != nil && cas.Basis(history.Effect) == history.Recorded && slices.ContainsFunc(changes[max(0, at-nearest):min(len(changes), at+nearest+1)], func(x *item) bool {
+		if x.Party() == cas.Party() || x.Basis(history.Effect) != history.Recorded || !notices(cas.Operation, x.Operation) || !s.Earlier(cas.read.End, x.Visible).Holds {
+			return false
+		}
+		return s.Earlier(x.End, cas.Visible).Holds || x.read != nil && notices(x.Operation, cas.Operation) && s.Earlier(x.read.End, cas.Visible).Holds
+	})
+}
+
 // followsRead reports whether a change's request has read its table before, or counts any rows.
 func (s *scan) followsRead(it *item) bool {
 	return it.Request != nil && slices.ContainsFunc(near(it.Operation), func(o *history.Operation) bool {

@@ -164,10 +164,10 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	if l.base.snapshot {
 		witness.A().Asides = []*history.Operation{r.Operation}
 	}
-	if !guarded && l.readAlike(seen, r, w, x) && (l.base.snapshot || !l.Earlier(r.End, x.Visible).Holds || !l.Earlier(x.End, w.Visible).Holds) {
-		witness.Account = sameValues
-		witness.rest(0, byAnswers.Is(history.Recorded))
-	} else if how := l.interleave(witness, x, guarded); how != tested {
+	how := l.interleave(witness, x, guarded)
+	if how == tested && !guarded {
+		l.weighAnswers(witness, seen, x)
+	} else if how != tested {
 		return how
 	}
 	if l.base.premise.Claim != nil && (witness.Account != sameValues || !l.base.snapshot) {
@@ -182,6 +182,21 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 		l.keep(witness, w, x)
 	}
 	return tested
+}
+
+// weighAnswers puts what the reads returned in place of their order, where that is surer.
+func (l *loss) weighAnswers(witness *Witness, read, x *item) {
+	premise, alike := l.readAlike(read, l.base.item, l.write, x)
+	if !alike {
+		return
+	}
+	byOrder := certaintyOf(witness.Premises)
+	if l.base.snapshot {
+		byOrder = min(byOrder, certaintyOf([]history.Premise{l.base.premise}))
+	}
+	if byOrder < certaintyOf([]history.Premise{premise}) {
+		witness.Account, witness.Premises, witness.Margin = sameValues, append(witness.Premises[:0], premise), 0
+	}
 }
 
 // interleave gives a witness its account and the order that it rests on. Only

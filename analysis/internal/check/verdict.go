@@ -145,6 +145,8 @@ func widenVerdicts(h *history.History, verdicts []Verdict) {
 			v.withdraw("the rows or keys of some changes are not recorded")
 		case unchecked[table{scope: r.Scope}]:
 			v.withdraw("a statement that may change anything in its store is not understood")
+		case v.worst == ReadOnly && len(v.Doubts) == 0 && !grew[at] && !slices.ContainsFunc(r.Operations, func(o *history.Operation) bool { return !o.Is(history.Answered) }):
+			*v = Verdict{} // its rows have verdicts of their own
 		case changed && pattern != r.Pattern && (plain[at] || v.worst == ReadOnly):
 			v.withdraw("its table is also changed by other columns, and those rows may be the same")
 		case grew[at] && r.Table != "" && strings.Contains(strings.TrimPrefix(r.Pattern, r.Table), "="):

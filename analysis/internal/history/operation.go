@@ -76,6 +76,7 @@ const (
 	Unique              // an insert into a table that is known to have a unique index
 	Found               // a read of a key that is known to have had a value
 	Incomparable        // its table's rows are named by values that cannot all be compared
+	Answered            // a read by a predicate, beside which each row that it returned is a read of its own
 	dropped
 )
 

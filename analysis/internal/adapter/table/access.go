@@ -108,7 +108,9 @@ type Access struct {
 	Returns bool
 	// Aggregate says that it returns a count, a sum or, with Existence, only whether there is a row.
 	Aggregate, Existence bool
-	Lock                 Lock
+	// Lossy says that its rows can change while what it returns stays the same, as with MAX or n > 0.
+	Lossy bool
+	Lock  Lock
 
 	// Set holds the assignments of an Update, or those of an Upsert to a row that
 	// exists. It is nil when the whole row is replaced, or they are not shown.

@@ -101,7 +101,12 @@ func (t *Tables) Add(run *Run) []*history.Operation {
 	operations := make([]*history.Operation, len(rows))
 	for i, equal := range rows {
 		u := &use{Operation: t.Operation(run.Call, op, ""), run: run, facts: run.facts, equal: equal, several: several && i < asked}
-		u.answered = i < asked && len(rows) > asked
+		if u.answered = i < asked && len(rows) > asked; u.answered {
+			u.Flags |= history.Answered
+		}
+		if run.Lossy || run.Joined {
+			u.Answer = ""
+		}
 		u.facts.note(t, u)
 		if last := len(t.requests) - 1; last >= 0 && t.requests[last][0].Request == u.Request {
 			t.requests[last] = append(t.requests[last], u)

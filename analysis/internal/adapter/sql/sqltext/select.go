@@ -79,6 +79,13 @@ func (p *parser) values(ts tokens, s *scope) result {
 	return rows
 }
 
+// countsRows reports whether an item is COUNT of all rows, with at most an alias.
+func countsRows(item tokens) bool {
+	_, name, rest := item.name()
+	args, rest, isCall := rest.group()
+	return isCall && name == "count" && !args.starts("distinct") && len(rest.skip("as")) <= 1
+}
+
 func (p *parser) selectFrom(ts tokens, outer *scope) result {
 	distinct := ts.starts("distinct")
 	ts = ts.skip("all", "distinct", "sql_calc_found_rows", "sql_no_cache", "straight_join")
@@ -96,13 +103,15 @@ func (p *parser) selectFrom(ts tokens, outer *scope) result {
 	p.where(cs, s, first)
 
 	var rows result
-	sums, constant := false, true
+	sums, constant, computed, counts := false, true, false, false
 	for _, item := range list.list() {
 		out := p.output(item, s)
 		rows.outputs = append(rows.outputs, out)
+		computed, counts = computed || !out.plain && !item.at(len(item)-1).is("*"), counts || countsRows(item)
 		sums, constant = sums || out.aggregates, constant && out.values != nil
 	}
 	for _, r := range own {
+		r.Lossy = r.Lossy || computed && !counts || distinct || p.level > 0
 		r.counted, r.Existence = r.counted || sums || constant, r.Existence || constant && !sums
 	}
 	for _, clause := range cs {
