@@ -16,6 +16,7 @@ const neitherSaw = "their reads returned the same, so neither had seen the other
 var (
 	byAnswers      = &history.Claim{Text: neitherSaw}
 	byAnswersAlone = &history.Claim{Text: neitherSaw, Why: "The spans do not show that each write changed what had been read, as it nearly always does."}
+	olderAnswer    = &history.Claim{Text: "A's read returned a value that was stored before B's change replaced it"}
 	sameAnswer     = &history.Claim{Text: "{X}'s read returned what the other's had before its change"}
 )
 
@@ -34,16 +35,25 @@ func (s *scan) mayUndo(list []*item, change, read *item, undoes func(*item) bool
 	})
 }
 
-// storesOther reports whether a write is known to have stored another value than the only one that a read returned.
-func storesOther(write, read *history.Operation) bool {
+// storedFor gives the digest of what a write put in place of the only value that a read returned, or "".
+func storedFor(write, read *history.Operation) string {
 	stored := write.Value
 	if write.Rows != nil {
 		if len(read.Named) != 1 || read.Others != history.Untouched {
-			return false
+			return ""
 		}
 		stored, _ = write.Rows.Stored.Of(read.Named[0].Name)
 	}
-	return write.Op == history.Write && attr.IsDigest(stored) && stored != read.Answer
+	if write.Op != history.Write || !attr.IsDigest(stored) {
+		return ""
+	}
+	return stored
+}
+
+// storesOther reports whether a write is known to have stored another value than a read returned.
+func storesOther(write, read *history.Operation) bool {
+	stored := storedFor(write, read)
+	return stored != "" && stored != read.Answer
 }
 
 // readAlike gives the premise that two writes rest on reads of one state. The first one's is of the time of asOf.
@@ -62,6 +72,16 @@ func (s *scan) readAlike(read, asOf, write, rival *item) (history.Premise, bool)
 	restored := func(change *item) bool { return change.Value == read.Answer }
 	seemApart := rival.end < asOf.start || write.end < s.place(rivalAsOf.Start)
 	return byAnswersAlone.Is(history.Inferred), !seemApart && !restored(rival) && !restored(write)
+}
+
+// readOlder reports whether a read missed a change, because it returned what an earlier one stored and no later one can have.
+// That one also shows that the store gives back a value as it was bound.
+func (s *scan) readOlder(read, change *item) bool {
+	undoes := func(y *item) bool { return !storesOther(y.Operation, read.Operation) }
+	at := placeAmong(s.data, change)
+	return !undoes(change) && !s.mayUndo(s.data, change, read, undoes) && slices.ContainsFunc(s.data[max(0, at-farthest):at], func(y *item) bool {
+		return storedFor(y.Operation, read.Operation) == read.Answer
+	})
 }
 
 // removes reports whether a change may take a row out of a read's result again.

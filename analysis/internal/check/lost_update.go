@@ -165,12 +165,11 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 		witness.A().Asides = []*history.Operation{r.Operation}
 	}
 	how := l.interleave(witness, x, guarded)
-	if how == tested && !guarded {
-		l.weighAnswers(witness, seen, x)
-	} else if how != tested {
+	if how != tested {
 		return how
 	}
-	if l.base.premise.Claim != nil && (witness.Account != sameValues || !l.base.snapshot) {
+	byAnswer := !guarded && l.weighAnswers(witness, seen, x)
+	if l.base.premise.Claim != nil && (!byAnswer || !l.base.snapshot) {
 		if witness.Account == nearlyBetween {
 			return tested
 		}
@@ -184,30 +183,43 @@ func (l *loss) test(x *item, onlyBetter bool) outcome {
 	return tested
 }
 
-// weighAnswers puts what the reads returned in place of their order, where that is surer.
-func (l *loss) weighAnswers(witness *Witness, read, x *item) {
-	premise, alike := l.readAlike(read, l.base.item, l.write, x)
-	if !alike {
-		return
+// weighAnswers puts what the reads returned in place of their order, where that is surer, and reports whether it did.
+func (l *loss) weighAnswers(witness *Witness, read, x *item) bool {
+	if read.Answer == "" {
+		return false
 	}
 	byOrder := certaintyOf(witness.Premises)
 	if l.base.snapshot {
 		byOrder = min(byOrder, certaintyOf([]history.Premise{l.base.premise}))
 	}
-	if byOrder < certaintyOf([]history.Premise{premise}) {
+	if premise, alike := l.readAlike(read, l.base.item, l.write, x); alike && byOrder < certaintyOf([]history.Premise{premise}) {
 		witness.Account, witness.Premises, witness.Margin = sameValues, append(witness.Premises[:0], premise), 0
+		return true
 	}
+	if byOrder == Confirmed {
+		return false
+	}
+	second := l.before(x, l.aheadAt(x), l.write)
+	if !l.recorded(second) || !l.readOlder(read, x) {
+		return false
+	}
+	witness.Account, witness.Premises, witness.Margin = between, append(witness.Premises[:0], olderAnswer.Is(history.Recorded)), 0
+	l.orders(witness, changeFirst, second)
+	return true
+}
+
+// aheadAt gives the event from which a change is ahead of the write. One that holds its row's lock is, though it has yet to commit.
+func (l *loss) aheadAt(x *item) graph.ID {
+	if x.Is(history.LocksRow) && l.write.Is(history.LocksRow) && x.End != graph.None {
+		return x.Done
+	}
+	return x.End
 }
 
 // interleave gives a witness its account and the order that it rests on. Only
 // proof that the rival got in between refutes a guard.
 func (l *loss) interleave(witness *Witness, x *item, guarded bool) outcome {
-	w, r := l.write, l.base.item
-	// A change that holds its row's lock is ahead of one that has yet to commit.
-	changed := x.End
-	if x.Is(history.LocksRow) && w.Is(history.LocksRow) && changed != graph.None {
-		changed = x.Done
-	}
+	w, r, changed := l.write, l.base.item, l.aheadAt(x)
 	versioned := l.versionsOrder && r.Is(history.Versioned) && x.Is(history.Versioned)
 	// Most rivals seem to have missed, and one proof settles that.
 	if !versioned && !l.SelfContained(w.Start) {
