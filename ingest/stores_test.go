@@ -98,6 +98,8 @@ func TestLogStoresSayWhatIsMissing(t *testing.T) {
 	}
 	_, err := tryRead(`{"data":{"resultType":"matrix","result":[{"metric":{},"values":[[1700000000,"1"]]}]}}`, Options{})
 	contains(t, err, "only metrics")
+	_, err = tryRead(`{"results":[[{"field":"@message","value":"{\"spanId\":\"01\",\"startTimeUnixNano\":1}"}]]}`, Options{})
+	contains(t, err, "a span, and only logs")
 }
 
 func TestOneStoredLineDoesNotChangeTheFormat(t *testing.T) {

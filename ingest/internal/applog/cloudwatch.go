@@ -2,6 +2,7 @@ package applog
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -139,6 +140,9 @@ func (d storeDecoder) cloudWatchField(e *entry, key, text []byte) {
 }
 
 func (d storeDecoder) cloudWatchRecord(e entry, batch labels) {
+	if isStoredSpan(e) {
+		d.c.Faultf("a span, and only logs are read from CloudWatch's answers; export the traces as OTLP or X-Ray segments")
+	}
 	var stream []byte
 	for _, l := range []labels{batch, e.labels} {
 		if l.first("logStream") != nil {
@@ -147,6 +151,12 @@ func (d storeDecoder) cloudWatchRecord(e entry, batch labels) {
 	}
 	e.labels = slices.DeleteFunc(e.labels, func(l label) bool { return l.key == "logStream" })
 	d.record(e, label{keyStream, stream})
+}
+
+// isStoredSpan knows the events of the log group aws/spans.
+func isStoredSpan(e entry) bool {
+	return e.labels.first("spanId") != nil && e.labels.first("startTimeUnixNano", "durationNano") != nil ||
+		bytes.Contains(e.line, []byte(`"startTimeUnixNano"`)) && jsoncursor.HasKeys(&jsoncursor.Cursor{Data: e.line}, "spanId", "startTimeUnixNano")
 }
 
 // cloudWatchShortfall says why an answer may not hold all that was asked for.
