@@ -203,4 +203,7 @@ var vendorLayouts = map[string]func([]visit) string{
 	"datadog/agent": writeDatadogAgent, "datadog/api": writeDatadogAPI,
 	"sentry/transactions": writeSentryTransactions, "sentry/items": writeSentryItems,
 	"xray/batch": writeXRayBatch, "xray/stream": writeXRayStream, "node-console/plain": writeNode,
+	"xray/list": func(visits []visit) string {
+		return "[" + strings.ReplaceAll(strings.TrimSpace(writeXRayStream(visits)), "\n", ",\n") + "]"
+	},
 }

@@ -25,7 +25,13 @@ func Is(head []byte, _ pipeline.Options) bool {
 		return false
 	}
 	return jsoncursor.AnyDocument(head, func(c *jsoncursor.Cursor) bool {
-		has := func(keys ...string) bool { return jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data}, keys...) }
+		has := func(keys ...string) bool {
+			return jsoncursor.HasKeys(&jsoncursor.Cursor{Data: c.Data[c.Pos:]}, keys...)
+		}
+		if has("format", "version") { // a packet's header, perhaps in a list
+			c.Skip()
+			c.Take(',')
+		}
 		return has("Traces") || has("Segments") || has("Document") || has("trace_id", "id", "name", "start_time")
 	})
 }
