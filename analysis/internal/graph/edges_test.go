@@ -290,12 +290,14 @@ func TestProcessNames(t *testing.T) {
 		{"host.name", "h", "process.pid", "7", "zone", "west"},
 		{"host.name", "h", "process.pid", "8", "zone", "west"},
 		{"zone", "west"},
+		{"ip", "-1062731519", "zone", "west"},
+		{"ip", "192.168.1.1", "zone", "west"},
 	} {
 		s.span("", string(rune('a'+i)), server, 0, 1).Resource =
 			event.NewResource(event.StringAttrs(append(resource, "service.name", "cart")...))
 	}
 	for by, want := range map[string][]string{
-		"":     {"cart", "cart/1", "cart/2", "cart/h:7", "cart/h:8"},
+		"":     {"cart", "cart/1", "cart/192.168.1.1", "cart/2", "cart/h:7", "cart/h:8"},
 		"zone": {"cart/east", "cart/west"},
 	} {
 		var got []string

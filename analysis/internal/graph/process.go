@@ -3,6 +3,8 @@ package graph
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +66,9 @@ func describe(resource event.Attrs, processBy string) description {
 		if key == "container.id" || key == "k8s.pod.uid" || key == "host.id" {
 			d.label = cmp.Or(resource.Text("k8s.pod.name", "host.name"), instance)
 		}
+		if key == "ip" {
+			d = d.named(key, dotted(instance))
+		}
 		if key == instanceKeys[0] || key == attr.Process {
 			return d
 		}
@@ -79,6 +84,15 @@ func describe(resource event.Attrs, processBy string) description {
 		d.label = cmp.Or(d.label, pid)
 	}
 	return d
+}
+
+// dotted spells out an IPv4 address that is given as one number, signed or not, as Jaeger's clients give it.
+func dotted(ip string) string {
+	n, err := strconv.ParseInt(ip, 10, 64)
+	if err != nil || n < math.MinInt32 || n > math.MaxUint32 {
+		return ip
+	}
+	return netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}).String()
 }
 
 func (d description) named(key, instance string) description {
