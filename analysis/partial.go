@@ -24,3 +24,11 @@ func (r *Run) discountSummaries(s *Summary) {
 	}
 	s.Traces -= len(traces)
 }
+
+// cutFetches gives the reason, if there is one, why a race may lie in traces that a backend kept.
+func (r *Run) cutFetches() []string {
+	if slices.ContainsFunc(r.problems, func(p event.Problem) bool { return p.Code == summary.Cut }) {
+		return []string{"a backend's result was cut, so traces are missing"}
+	}
+	return nil
+}

@@ -118,11 +118,10 @@ func (r *Run) Unproven(glob string, filter Filter) ([]string, error) {
 	if r.partial() {
 		return []string{"only the contended part of a table was fetched, and a verdict needs every access; use --fetch all"}, nil
 	}
-	resources := r.verdicts(v)
+	resources, reasons := r.verdicts(v), r.cutFetches()
 	if len(resources) == 0 {
-		return []string{fmt.Sprintf("no resource matches %q, so none was contended", glob)}, nil
+		return append(reasons, fmt.Sprintf("no resource matches %q, so none was contended", glob)), nil
 	}
-	var reasons []string
 	for _, resource := range resources {
 		if resource.Why != "" {
 			reasons = append(reasons, fmt.Sprintf("%s is %s: %s", resource.Pattern, resource.Verdict, resource.Why))

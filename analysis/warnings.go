@@ -41,6 +41,7 @@ var problemSubjects = map[string]string{
 	"adjusted-time":     "spans have times that Jaeger changed",
 	"time-without-zone": "times name no zone",
 	"masked-credential": "credentials were masked",
+	summary.Cut:         "parts of a backend's result are missing",
 	summary.Partial:     "spans that cannot be in a conflict were not fetched, so counts, shares, verdicts and cuts describe only the fetched part",
 	summary.Inexact:     "limits of the table or the fetch may make the conflicts differ from those of all the spans",
 }

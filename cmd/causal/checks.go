@@ -12,7 +12,6 @@ import (
 
 	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/words"
-	"github.com/causal/causal/internal/source/load"
 	"github.com/causal/causal/internal/view/text"
 )
 
@@ -96,7 +95,7 @@ func (c *checkFlags) apply(run *analysis.Run, filter analysis.Filter, notes io.W
 		if err != nil {
 			return err
 		}
-		if reasons = append(cutFetches(run), reasons...); len(reasons) > 0 {
+		if len(reasons) > 0 {
 			failures = append(failures, fmt.Sprintf("--require-guarded %s: %s", glob, words.Few(reasons, 5)))
 		} else {
 			_, _ = fmt.Fprintf(notes, "--require-guarded %s: met; every pattern that matches was contended, and is guarded or atomic\n", text.Text(glob))
@@ -117,7 +116,7 @@ func (c *checkFlags) checkSight(run *analysis.Run, filter analysis.Filter, notes
 	if err != nil {
 		return err
 	}
-	if reasons = append(cutFetches(run), reasons...); len(reasons) == 0 || c.allowUnchecked {
+	if len(reasons) == 0 || c.allowUnchecked {
 		pass := text.Pass{FailOn: c.failOn, Known: c.known, Allowed: reasons}
 		if pass.Remainder, err = run.Remainder(filter); err == nil {
 			_ = pass.Print(notes) // a note that cannot be written changes no status
@@ -127,14 +126,6 @@ func (c *checkFlags) checkSight(run *analysis.Run, filter analysis.Filter, notes
 	lines := []string{fmt.Sprintf("--fail-on %s found nothing, but could not see: %s", c.failOn, strings.Join(reasons, "; "))}
 	lines = append(lines, text.Switches(run.Coverage())...)
 	return blindCheck(strings.Join(append(lines, "--allow-unchecked lets this pass."), "\n"))
-}
-
-// cutFetches gives the reason, if there is one, why a race may lie in traces that a backend kept.
-func cutFetches(run *analysis.Run) []string {
-	if slices.ContainsFunc(run.Warnings(), func(w analysis.Warning) bool { return w.Code == load.CutFetch }) {
-		return []string{"a backend's result was cut, so traces are missing"}
-	}
-	return nil
 }
 
 func (c *checkFlags) failing(findings []analysis.Finding) (ids []string) {

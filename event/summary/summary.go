@@ -22,6 +22,9 @@ const Key = "causal.summary"
 // Partial is the code of the problem that counts the spans that were left out.
 const Partial = "partial-table"
 
+// Cut is the code of a problem that says which traces a server did not hand over.
+const Cut = "cut-fetch"
+
 // Inexact is the code of a problem that says why the conflicts may differ from
 // those of all the spans.
 const Inexact = "inexact-table"

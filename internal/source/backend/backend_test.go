@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/event/summary"
 )
 
 func TestEveryTraceArrivesOnce(t *testing.T) {
@@ -61,7 +61,7 @@ func TestPeriodsAndTraces(t *testing.T) {
 func TestWhatCannotBeWholeIsSaid(t *testing.T) {
 	for name, standIn := range standIns {
 		t.Run(name, func(t *testing.T) {
-			newTrial(t, standIn.kind, standIn.serve(spread(50, 0))).expect(t, 40, load.CutFetch, "stopped at 40 traces")
+			newTrial(t, standIn.kind, standIn.serve(spread(50, 0))).expect(t, 40, summary.Cut, "stopped at 40 traces")
 
 			server := standIn.serve(spread(30, 0))
 			newTrial(t, standIn.kind, overriding(server, "/", func(w http.ResponseWriter, r *http.Request) {
@@ -70,11 +70,11 @@ func TestWhatCannotBeWholeIsSaid(t *testing.T) {
 					return
 				}
 				server.ServeHTTP(w, r)
-			})).expect(t, 10, load.CutFetch, "stopped at 10 traces")
+			})).expect(t, 10, summary.Cut, "stopped at 10 traces")
 
 			tr := newTrial(t, standIn.kind, standIn.serve(spread(200, time.Second)))
 			tr.mostSplits = 2
-			tr.expect(t, 40, load.CutFetch)
+			tr.expect(t, 40, summary.Cut)
 			tr.mostSpans = 50
 			tr.expect(t, 0, "error:", "over 50 spans")
 		})
@@ -101,11 +101,11 @@ func TestTempoSaysWhatItKept(t *testing.T) {
 	} {
 		tr := newTrial(t, Tempo, overriding(w.newTempo(), c.route, func(out http.ResponseWriter, _ *http.Request) { http.Error(out, c.body, c.status) }))
 		tr.mostBytes = 1 << 20
-		tr.expect(t, c.traces, load.CutFetch, c.says)
+		tr.expect(t, c.traces, summary.Cut, c.says)
 	}
 	tr := newTrial(t, Tempo, w.newTempo())
 	tr.Now, tr.Until = epoch.Add(time.Hour), time.Time{}
-	tr.expect(t, 3, load.CutFetch, "--until 30s")
+	tr.expect(t, 3, summary.Cut, "--until 30s")
 	tr.Until = tr.Now.Add(-30 * time.Second)
 	tr.expect(t, 3)
 }
@@ -146,7 +146,7 @@ func TestJaegerSaysThatItCutATrace(t *testing.T) {
 		`"attributes":[{"key":"@jaeger@warnings","value":{"arrayValue":{"values":[{"stringValue":"trace has more than 2 spans, showing first 2 spans only"}]}}}],"name"`, 1)
 	newTrial(t, Jaeger, overriding(w.jaeger(), "/api/v3/traces", func(out http.ResponseWriter, _ *http.Request) {
 		say(out, `{"result":{"resourceSpans":[%s]}}`, warned)
-	})).expect(t, 1, load.CutFetch)
+	})).expect(t, 1, summary.Cut)
 }
 
 func TestALargeAnswerIsSplit(t *testing.T) {

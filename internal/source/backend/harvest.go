@@ -10,7 +10,7 @@ import (
 
 	"github.com/causal/causal/analysis/words"
 	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/source/load"
+	"github.com/causal/causal/event/summary"
 )
 
 // harvest gathers the answers. A trace comes back for several services and periods, and is kept once.
@@ -42,7 +42,7 @@ func (h *harvest) keep(a answer) int {
 	}
 	h.problems = append(h.problems, a.problems...)
 	for _, cause := range a.cuts {
-		h.problems = append(h.problems, event.Problem{Code: load.CutFetch, Message: "the result is cut: " + cause, Count: 1})
+		h.problems = append(h.problems, event.Problem{Code: summary.Cut, Message: "the result is cut: " + cause, Count: 1})
 	}
 	if time.Since(h.shown) >= 100*time.Millisecond {
 		h.shown = time.Now()

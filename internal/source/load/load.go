@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/causal/causal/event"
+	"github.com/causal/causal/event/summary"
 	"github.com/causal/causal/ingest"
 	"github.com/causal/causal/store"
 )
@@ -52,9 +53,6 @@ type File struct {
 // SkippedFile is the code of the problem that stands for a file in a folder
 // that holds no traces or logs.
 const SkippedFile = "skipped-file"
-
-// CutFetch is the code of a problem that says which traces a server did not hand over.
-const CutFetch = "cut-fetch"
 
 // ErrNoInput means that there is neither an input nor a database.
 var ErrNoInput = errors.New("no input: name files or folders, - for standard input, --db FILE, or a backend such as --jaeger URL")
@@ -161,7 +159,7 @@ func refuseDamage(problems []event.Problem) error {
 		if err := refuseSkipped(p); err != nil {
 			return err
 		}
-		if p.Code == CutFetch {
+		if p.Code == summary.Cut {
 			return fmt.Errorf("%s: %s (without --strict, the rest is used)", p.Source, p.Message)
 		}
 		if p.Skipped {
