@@ -27,7 +27,7 @@ var problemSubjects = map[string]string{
 	"damaged-record":    "damaged records were skipped",
 	"skipped-file":      "files in folders were skipped",
 	"unmatched-text":    "lines of other text were passed over",
-	"other-signal":      "batches hold neither spans nor logs",
+	"other-signal":      "batches or items are not recorded spans or logs",
 	"partial-trace":     "traces are incomplete",
 	"other-executions":  "logs hold several executions",
 	"unreadable-time":   "times could not be read",
