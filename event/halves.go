@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // joinHalves joins the records that have one span id. In Zipkin that id may
@@ -100,4 +101,9 @@ func (r *Resource) extends(other *Resource) bool {
 		}
 	}
 	return true
+}
+
+// outranks orders two descriptions of a process whatever the span, so that all its spans get the same one.
+func (r *Resource) outranks(other *Resource) bool {
+	return cmp.Or(len(r.attrs.packed)-len(other.attrs.packed), strings.Compare(r.attrs.packed, other.attrs.packed)) > 0
 }

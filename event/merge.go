@@ -106,7 +106,7 @@ func joinVersions(spans []*Span) *Span {
 		if joined.Start == NoTime {
 			joined.Start = v.Start
 		}
-		if v.Resource.extends(joined.Resource) {
+		if v.Resource.extends(joined.Resource) || v.Start != NoTime && v.Resource.outranks(joined.Resource) {
 			joined.Resource = v.Resource
 		}
 		for key, value := range v.Attrs.All() {

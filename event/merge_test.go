@@ -2,6 +2,7 @@ package event
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"testing"
@@ -22,6 +23,22 @@ func TestMergeJoinsFragments(t *testing.T) {
 	got := Merge(&Batch{Spans: []Span{started, finished}}).Spans
 	if len(got) != 1 || !reflect.DeepEqual(*got[0], want) {
 		t.Errorf("got %d spans, the first %+v, want %+v", len(got), got[0], want)
+	}
+}
+
+func TestMergeTakesAProcessFromOneSource(t *testing.T) {
+	var batch Batch
+	for _, key := range []string{"host.ip", "host.id"} {
+		resource := NewResource(StringAttrs("service.name", "pay", key, "1"))
+		for i := range 20 {
+			span := fullSpan()
+			span.ID, span.Resource = ParseSpanID(fmt.Sprintf("%016x", i+1)), resource
+			batch.Spans = append(batch.Spans, span)
+		}
+	}
+	spans := Merge(&batch).Spans
+	if len(spans) != 20 || slices.ContainsFunc(spans, func(s *Span) bool { return s.Resource != spans[0].Resource }) {
+		t.Errorf("got %d spans, want 20 of one process", len(spans))
 	}
 }
 
