@@ -129,15 +129,45 @@ func TestDurations(t *testing.T) {
 	}
 }
 
+func TestFailuresInATable(t *testing.T) {
+	for failed, cells := range map[bool][]string{
+		true:  {"status=failed", "Status=Internal_Error", "Error=true", "error=t", "error=deadlock", "has_error=1.0", "isError=Yes", "success=false", "db.error=gone", "tags.error=1", "status=503", "status_message=too long"},
+		false: {"status=completed", "status=no_error", "status=404", "error=f", "error=no", "error=0.0", "has_error=False", "success=true", "success=", "tags.error=f", "status_message=OK", "status_message="},
+	} {
+		for _, cell := range cells {
+			column, text, _ := strings.Cut(cell, "=")
+			s := read(t, fmt.Sprintf("trace_id,span_id,name,start_time,duration_ms,%s\n1,2,a,1773482402125,5,%s\n", column, text), Options{}).Spans[0]
+			equal(t, []any{cell, s.Status == event.StatusError}, []any{cell, failed})
+		}
+	}
+}
+
+func TestADurationMendsARoundedEnd(t *testing.T) {
+	for cells, want := range map[string]time.Duration{
+		"02.125Z,0.09": 90000, "02Z,0.09": 90000, "02.125300Z,0.09": 50000, "02.130Z,0.09": 4750000, `02.126Z,"1,234"`: 750000,
+	} {
+		s := read(t, "trace_id,span_id,name,start_time,end_time,duration_ms\n1,2,a,2026-03-14T10:00:02.125250Z,2026-03-14T10:00:"+cells+"\n", Options{}).Spans[0]
+		equal(t, []any{cells, time.Duration(s.End - s.Start)}, []any{cells, want})
+	}
+}
+
+func TestSpansWithALevelOrAMessage(t *testing.T) {
+	r := readClean(t, "time,trace_id,span_id,parent_id,name,duration_ms,level,message,db.statement\n"+
+		"1773482402125,1,2,,pay,5,INFO,,\n1773482402126,1,3,2,query,1,INFO,done,SELECT 1\n1773482402127,1,2,,pay,5,INFO,served,\n", Options{})
+	equal(t, []int{len(r.Spans), len(r.Logs)}, []int{2, 1})
+}
+
 func TestTablesOfSpansAreRefusedWithTheCause(t *testing.T) {
 	const header = "trace_id,span_id,parent_id,name,start_time,duration_ms\n"
 	for cause, input := range map[string]string{
 		"--field duration=duration:ms": "trace_id,span_id,parent_id,name,time,duration\n1,2,,a,1773482402125,5\n",
 		"no duration or end time":      "timestamp,trace_id,span_id,parent_id,name\n1773482402125,1,2,,a\n",
+		"--field duration=COLUMN":      "timestamp,trace_id,span_id,parent_id,name,kind,level\n1773482402125,1,2,,a,client,INFO\n",
 		"no start time":                `{"traceId":"1","spanId":"2","name":"a","durationMs":5,"service":"cart"}`,
 		"no span id":                   "timestamp,trace_id,parent_id,name,duration_ms\n1773482402125,1,2,a,5\n",
 		"no parent ids":                "trace_id,span_id,name,time,duration_ms\n1,2,a,1773482402125,5\n1,3,a,1773482402126,1\n",
 		"whole seconds":                header + "1,2,,a,2026-03-14 10:00:02,5\n1,3,2,a,2026-03-14 10:00:02,1\n",
+		"hundredths":                   header + "1,2,,a,1773482402100,30\n1,3,2,a,1773482402100,3\n1,4,2,a,1773482402100,4\n5,6,,a,1773482402200,7\n5,7,6,a,1773482402201,1\n",
 		"--date-order":                 header + "1,2,,a,03/04/2026 10:00:02.125,5\n",
 		"lost its seconds":             header + "1,2,,a,2026-03-14 10:00,5\n",
 		"is no date":                   header + "1,2,,a,46095.41669,5\n",
@@ -179,6 +209,7 @@ func TestWhatATableLostIsSaid(t *testing.T) {
 		"no span has one":    "@timestamp,trace.id,span.id,span.duration.us,processor.event\n2026-03-14T10:00:02.125Z,1,2,5,span\n",
 		"1 of the 40 rows":   `{"hits":{"total":{"value":40},"hits":[{"_source":` + elasticSource + "}]}}",
 		"1 of the 7 rows":    `{"data":[` + grafanaRow + `],"rows_before_limit_at_least":7}`,
+		"more rows matched":  `{"hits":{"total":{"value":1,"relation":"gte"},"hits":[{"_source":` + elasticSource + "}]}}",
 		"did not finish":     `{"timed_out":true,"hits":{"hits":[{"_source":` + elasticSource + "}]}}",
 		"folded several":     strings.Replace(elasticSource, `"type":"db"`, `"type":"db","composite":{"count":3}`, 1),
 		"a span's event":     strings.Replace(grafanaRow, "1773482402126", `"soon"`, 1),

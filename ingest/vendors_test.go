@@ -117,6 +117,8 @@ func TestVendorsSayWhatIsMissing(t *testing.T) {
 		strings.Replace(api, `"done"`, `"timeout"`, 1):                                      "partial-trace@1*1",
 		strings.Replace(api, `"span_id":"101"`, `"span_id":"1.01e+18x"`, 1):                 "damaged-record@1*1",
 		strings.Replace(batch, `"Segments"`, `"LimitExceeded":true,"Segments"`, 1):          "partial-trace@1*1",
+		strings.Replace(batch, `"Traces"`, `"NextToken":"a","Traces"`, 1):                   "partial-trace@1*1",
+		strings.Replace(api, `"done"`, `"done","page":{"after":"a"}`, 1):                    "partial-trace@1*1",
 		strings.Replace(batch, `Ids":[]`, `Ids":["1-a"]`, 1):                                "partial-trace@1*1",
 		strings.Replace(batch, `\"name\":\"shop\"`, `\"name\":\"db\",\"inferred\":true`, 1): "other-signal@1*1",
 	} {

@@ -83,7 +83,7 @@ func (d *decoder) holdsRecord() bool {
 		return true
 	}
 	d.resolve()
-	return d.has[traceID] || d.has[message]
+	return d.has[traceID] || d.has[message] || d.has[level]
 }
 
 func (d *decoder) addValue(c *jsoncursor.Cursor, path []byte) {
@@ -108,6 +108,10 @@ func (d *decoder) reportCut(line, rows int) {
 		case "hits.total", "hits.total.value", "rows_before_limit_at_least":
 			if n > rows {
 				d.Report(pipeline.CodePartial, source, fmt.Sprintf("the answer holds %d of the %d rows that matched; raise its limit, or add its other pages", rows, n))
+			}
+		case "hits.total.relation":
+			if string(c.text) == "gte" && rows > 0 {
+				d.Report(pipeline.CodePartial, source, "more rows matched than the answer counts; raise its limit, or add its other pages")
 			}
 		case "timed_out", "_shards.failed", "exception":
 			if text := string(c.text); text != "" && text != "0" && text != "false" {

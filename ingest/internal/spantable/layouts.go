@@ -21,10 +21,13 @@ const (
 	scope
 	kind
 	status
+	failure // a Boolean, or an error's message
+	success
 	start
 	end
 	duration
 	message // only a log would have it, though a span may keep it as an attribute
+	level   // likewise, but some libraries give every span one
 	// The rest hold a list or a map.
 	attributes
 	tags // attributes, some of which stand for the span's fields
@@ -61,12 +64,15 @@ var common = []rule{
 	{columns: "span_name operation_name name operation transaction.name", meaning: spanName},
 	{columns: "span_kind kind", meaning: kind},
 	{columns: "status_code otel.status_code status", meaning: status},
+	{columns: "error has_error is_error errored failed db.error", meaning: failure},
+	{columns: "success is_success succeeded ok", meaning: success},
 	{columns: "status_message otel.status_description", meaning: statusMessage},
 	{columns: "scope_name otel.scope.name library.name instrumentation_library_name", meaning: scope},
 	{columns: "start_time start start_timestamp timestamp @timestamp time", meaning: start},
 	{columns: "end_time end end_timestamp", meaning: end},
 	{columns: "duration span.duration transaction.duration", meaning: duration},
-	{columns: "msg message @message @m @mt body textPayload log line content event level severity severityText log.level levelname lvl", meaning: message},
+	{columns: "msg message @message @m @mt body textPayload log line content event", meaning: message},
+	{columns: "level severity severityText log.level levelname lvl", meaning: level},
 	{columns: "service_name process.serviceName service", meaning: resource, as: "service.name"},
 	{columns: "service.instance.id service.node.name instance cmdb_id", meaning: resource, as: "service.instance.id"},
 	{columns: "k8s.pod.name kubernetes.pod.name pod_name pod", meaning: resource, as: "k8s.pod.name"},
@@ -199,7 +205,7 @@ var mappable = map[string]rule{
 	"kind": {meaning: kind}, "status": {meaning: status}, "time": {meaning: start}, "start": {meaning: start},
 	"end": {meaning: end}, "duration": {meaning: duration}, "attributes": {meaning: attributes},
 	"statement": {as: "db.query.text"}, "store": {as: "db.system.name"}, "route": {as: "http.route"},
-	"message": {meaning: message}, "level": {meaning: message},
+	"message": {meaning: message}, "level": {meaning: level},
 	"process": {meaning: resource, as: attr.Process}, "service": {meaning: resource, as: "service.name"},
 	"instance": {meaning: resource, as: "service.instance.id"}, "pod": {meaning: resource, as: "k8s.pod.name"},
 	"host": {meaning: resource, as: "host.name"}, "clock": {as: attr.Clock},

@@ -2,6 +2,7 @@ package spantable
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/causal/causal/event"
@@ -124,6 +125,9 @@ func (r *row) value(name string) string {
 
 func (r *row) hasParent() bool { return r.has[parentID] || r.has[references] }
 
+// logged gives the cell, if any, that makes the row look like a log record.
+func (r *row) logged() *cell { return cmp.Or(r.chosen[message], r.chosen[level]) }
+
 // isSpan tells spans, complete or not, from logs. A log line may well have both
 // ids, a name and a duration, so beside a message it takes more.
 func (r *row) isSpan() bool {
@@ -133,8 +137,10 @@ func (r *row) isSpan() bool {
 	filled := func(m meaning) bool { return r.chosen[m] != nil }
 	lasts := filled(duration) || filled(end)
 	starts := filled(start) && (r.chosen[start].mapped == "start" || strings.HasPrefix(fold(r.chosen[start].column.name), "start"))
-	if filled(message) {
-		return r.chosen[message].mapped == "" && filled(traceID) && filled(spanID) && r.hasParent() && lasts && (starts || filled(kind))
+	if logged := r.logged(); logged != nil {
+		named := filled(spanName) && (!filled(message) || r.value("db.statement") != "" || r.value("db.query.text") != "")
+		return logged.mapped == "" && filled(traceID) && filled(spanID) && r.hasParent() &&
+			(lasts && (starts || filled(kind) || named) || named && filled(kind) && !filled(message))
 	}
 	signs := 0
 	for _, sign := range []bool{filled(traceID), filled(spanID), r.hasParent(), filled(spanName), filled(kind), lasts, starts} {

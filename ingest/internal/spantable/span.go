@@ -50,7 +50,7 @@ func (d *decoder) decode(line int, addLog func()) {
 	switch {
 	case d.isSpan():
 		d.addSpan(d.NextSource(line))
-	case d.chosen[message] != nil:
+	case d.logged() != nil:
 		addLog()
 	case d.value("processor.event") == "metric" || d.value("metricset.name") != "":
 		d.Report(pipeline.CodeSignal, d.NextSource(line), otel.OtherSignalMessage)
@@ -77,6 +77,7 @@ func (d *decoder) addSpan(source event.Source) {
 			d.take(c)
 		}
 	}
+	d.inferStatus()
 	d.addParallelLists()
 	if d.layout.complete != nil {
 		d.layout.complete(d)
@@ -113,7 +114,9 @@ func (d *decoder) take(c *cell) {
 	case c.meaning >= attributes:
 		d.addList(c)
 	case c.meaning == kind && setEnum(&d.span.Kind, otel.KindNames, c.text):
-	case c.meaning == status && setEnum(&d.span.Status, otel.StatusNames, c.text):
+	case c.meaning == status && d.takeStatus(c.text), c.meaning == success && d.takeSuccess(c.text):
+	case c.meaning == failure:
+		d.takeFailure(c.text)
 	case c.meaning == ignored, c.meaning.isTime(), c.meaning.isText() && c == d.chosen[c.meaning]:
 	default:
 		d.own = append(d.own, p)
@@ -134,10 +137,9 @@ func setEnum[T ~uint8](field *T, names []string, text []byte) bool {
 }
 
 func (d *decoder) addTag(p pair) {
-	if string(p.key) == "error" && (len(p.text) == 0 || string(p.text) == "0") {
-		return
-	}
-	if !(jsonread.Decoder{Worker: d.Worker}).TakeTag(&d.span, p.key, p.text) {
+	if string(p.key) == "error" {
+		d.takeFailure(p.text)
+	} else if !(jsonread.Decoder{Worker: d.Worker}).TakeTag(&d.span, p.key, p.text) {
 		d.own = append(d.own, p)
 	}
 }

@@ -80,7 +80,7 @@ func newSurvey(head []byte, options pipeline.Options) (s survey) {
 func (d *decoder) judgeHeader(header [][]byte) (known int) {
 	d.setCells(newHeader(header), header)
 	d.resolve()
-	if d.chosen[message] = nil; !d.isSpan() {
+	if d.chosen[message], d.chosen[level] = nil, nil; !d.isSpan() {
 		return 0
 	}
 	return len(slices.DeleteFunc(d.has[:], func(has bool) bool { return !has }))
@@ -110,7 +110,31 @@ func (s *survey) flaw(fields map[string]string) string {
 	if timed > 1 && !fineStart && fineEnd {
 		return "has start times in whole seconds, which cannot show what overlapped; export them with their fractions"
 	}
+	if s.startsAreRounded() {
+		return "has start times rounded to hundredths of a second or more, which cannot show what overlapped; export them in full"
+	}
 	return ""
+}
+
+// startsAreRounded reports whether most starts lie on a coarse step that the ends do not keep to, and siblings share one.
+func (s *survey) startsAreRounded() bool {
+	const step = int64(10 * time.Millisecond)
+	type place struct {
+		trace  event.TraceID
+		parent event.SpanID
+		start  int64
+	}
+	seen, round, fineEnd, shared := map[place]event.SpanID{}, 0, false, false
+	for _, span := range s.spans {
+		if span.Start == event.NoTime || span.End == event.NoTime || span.Start%step != 0 {
+			continue
+		}
+		at := place{span.Trace, span.Parent, span.Start}
+		sibling, met := seen[at]
+		seen[at], round = span.ID, round+1
+		fineEnd, shared = fineEnd || span.End%step != 0, shared || met && sibling != span.ID
+	}
+	return fineEnd && shared && round > 3 && 4*round >= 3*len(s.spans)
 }
 
 func Read(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) error {
@@ -119,7 +143,9 @@ func Read(p *pipeline.Pipeline, in *bufio.Reader, options pipeline.Options) erro
 		return fmt.Errorf("%w: this table of spans %s", pipeline.ErrNoRecords, flaw)
 	}
 	expected := maps.Clone(options.Columns)
-	maps.DeleteFunc(expected, func(field, _ string) bool { return mappable[field].meaning == message })
+	maps.DeleteFunc(expected, func(field, _ string) bool {
+		return mappable[field].meaning == message || mappable[field].meaning == level
+	})
 	p.Expect(expected)
 	var err error
 	switch start := bytes.TrimSpace(scan.Peek(in)); {

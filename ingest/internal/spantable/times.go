@@ -24,10 +24,27 @@ func (d *decoder) setTimes() {
 	last, length := d.chosen[end], d.chosen[duration]
 	switch {
 	case last != nil && (length == nil || length.mapped == "" || last.mapped != ""):
-		s.End = d.instant(d.text(end), last.unit, false)
+		if s.End = d.instant(d.text(end), last.unit, false); length != nil && last.mapped == "" && d.fault == "" {
+			d.unroundEnd(length)
+		}
 	case length != nil && s.Start != event.NoTime:
 		if s.End = s.Start + d.length(length); s.End < s.Start {
 			d.failf("its end is out of range")
+		}
+	}
+}
+
+// unroundEnd takes the end from a sound duration, where the end's own column has it rounded to a millisecond or a second.
+func (d *decoder) unroundEnd(length *cell) {
+	s, n := &d.span, d.length(length)
+	if d.fault != "" || s.Start == event.NoTime || s.End == event.NoTime {
+		d.fault = ""
+		return
+	}
+	for _, step := range []int64{int64(time.Millisecond), int64(time.Second)} {
+		if exact := s.Start + n; s.End%step == 0 && s.Start%step != 0 && max(exact-s.End, s.End-exact) < step {
+			s.End = exact
+			return
 		}
 	}
 }

@@ -81,6 +81,8 @@ func (d decoder) object(depth int) {
 		d.Report(pipeline.CodePartial, source, "X-Ray cut this trace at its limit on size")
 	case len(s.Text("UnprocessedTraceIds")) > len("[]"):
 		d.Report(pipeline.CodePartial, source, "X-Ray did not return the traces in UnprocessedTraceIds")
+	case s.Text("NextToken") != "":
+		d.Report(pipeline.CodePartial, source, "X-Ray's answer has a next page; make sure that it is among the inputs")
 	case !wraps && s.Text("format") != "json": // that is the header of a packet for the daemon
 		d.addDocument(s)
 	}
