@@ -62,6 +62,11 @@ func (r *Run) Warnings() []Warning {
 	return warnings
 }
 
+func (r *Run) losses() []Warning {
+	codes := []string{"damaged-record", "skipped-file", "partial-trace", "partial-log", "no-attributes"}
+	return slices.DeleteFunc(r.Warnings(), func(w Warning) bool { return !slices.Contains(codes, w.Code) })
+}
+
 func addWarning(warnings []Warning, w graph.Warning) []Warning {
 	if i := slices.IndexFunc(warnings, func(known Warning) bool { return known.Code == w.Code }); i >= 0 {
 		warnings[i].Count += w.Count
