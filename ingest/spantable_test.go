@@ -197,6 +197,22 @@ func TestLogsWithIDsAreNoSpans(t *testing.T) {
 	}
 }
 
+func TestSpansWithinLogLinesAreNoLogs(t *testing.T) {
+	const row, stamp = `{"traceId":"1","spanId":"2","parentId":"3","name":"a","startTime":1773482402125,"durationMs":5}`, "2026-03-14T10:00:02.125Z stdout F "
+	docker := func(line string) string {
+		return fmt.Sprintf(`{"log":%q,"stream":"stdout","time":"2026-03-14T10:00:02.125Z"}`, line)
+	}
+	for _, lines := range [][2]string{
+		{"time=1773482402125 msg=up", "time=1773482402125 service=cart trace_id=1 span_id=2 parent_id=3 name=a duration_ms=5"},
+		{stamp + "up", stamp + row},
+		{docker("up"), docker(row)},
+		{docker("up"), docker(`INFO exporter - {"resource":{},"scopeSpans":[{"spans":[]}]}`)},
+	} {
+		r := read(t, lines[0]+"\n"+lines[1]+"\n", Options{})
+		equal(t, []any{lines[1], len(r.Logs), r.problems()}, []any{lines[1], 1, "damaged-record@2*1"})
+	}
+}
+
 func TestSpansAmongLogsAreSpans(t *testing.T) {
 	r := readClean(t, `{"msg":"started"}`+"\n"+grafanaRow+"\n"+
 		`{"trace_id":"1","span_id":"2","parent_id":"","name":"b","start_time":1773482402125,"end_time":1773482402126,"message":"ok"}`, Options{})

@@ -138,6 +138,10 @@ func (b *logBuilder) build(source event.Source) {
 	if b.choose(); !b.unwrap(source) {
 		return
 	}
+	if b.holdsSpan() {
+		b.Report(pipeline.CodeDamaged, source, straySpan)
+		return
+	}
 	b.chooseProcess()
 	if clock := b.text(meansClock); bytes.HasPrefix(clock, []byte{'{'}) {
 		if err := b.CheckClock(clock, b.text(meansProcess)); err != nil {

@@ -61,7 +61,7 @@ func (b *logBuilder) addLine(text []byte) (added, isSpan bool) {
 		if b.addObject(&c) {
 			isSpan = jx.Valid(text)
 		} else {
-			added = c.Err == nil && c.Fault == "" && c.AtEnd() && looksLikeLog(b.fields[first:])
+			added = c.Err == nil && c.Fault == "" && c.AtEnd() && (looksLikeLog(b.fields[first:]) || isSpanRow(b.fields[first:]))
 		}
 	} else {
 		added = b.addPairs(text) == nil && b.hasLogPairs(first)
