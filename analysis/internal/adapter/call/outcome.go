@@ -9,6 +9,11 @@ import (
 )
 
 var (
+	// badData are refusals that quote the user's values and names, which may spell any other error.
+	badData = []string{
+		"violates unique", "violates foreign key", "violates not-null", "violates check", "violates exclusion", "invalid input", "too long for",
+		"duplicate entry '", "' for column '", "constraint failed", "constraint fails", "cannot insert duplicate key", "e11000",
+	}
 	// foundNothing are errors that only say that a call had no result.
 	foundNothing = []string{"redis: nil", "no rows in result", "record not found", "no documents in result", "nosuchkey", "cache miss"}
 	// lostConnection are errors after which the store may still have done the work.
@@ -31,7 +36,7 @@ var (
 
 // Deadlocked reports whether the store refused a call to end a deadlock.
 func (c *Call) Deadlocked() bool {
-	if c.Outcome != history.Refused {
+	if c.Outcome != history.Refused || Mentions(c.Error, badData...) {
 		return false
 	}
 	code := deadlockCodes[c.Store.System]
@@ -58,6 +63,7 @@ func outcomeOf(s *graph.Span, errorType string) (history.Outcome, string) {
 	}
 	text := strings.ToLower(" " + s.ErrorText() + " " + errorType + " " + s.Record.Attrs.Text("db.response.status_code"))
 	switch {
+	case Mentions(text, badData...):
 	case Mentions(text, foundNothing...):
 		return history.Done, text
 	case Mentions(text, gaveUpInStore...), Mentions(text, deadlockErrors...):
