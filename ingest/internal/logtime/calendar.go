@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/causal/causal/event"
@@ -51,6 +52,9 @@ func (c Calendar) Parse(text string) (int64, Doubt) {
 	if inner, ok := strings.CutPrefix(text, "["); ok {
 		text = strings.TrimSuffix(inner, "]")
 	}
+	if rest, zone := cutRegion(text); zone != nil {
+		text, c.Zone = rest, zone
+	}
 	parts := clockPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
 		return event.NoTime, Unreadable
@@ -83,6 +87,29 @@ func (c Calendar) Parse(text string) (int64, Doubt) {
 	}
 	return sinceEpoch(t, doubt)
 }
+
+// regions holds the zones that times have named, since loading one is slow.
+var regions sync.Map
+
+// cutRegion takes a zone such as Europe/Berlin from the end of a time, as Trino and Java print it.
+func cutRegion(text string) (string, *time.Location) {
+	at := strings.LastIndexAny(text, " [")
+	name := strings.TrimSuffix(text[at+1:], "]")
+	if at < 0 || !strings.Contains(name, "/") || !regionName.MatchString(name) {
+		return text, nil
+	}
+	if zone, ok := regions.Load(name); ok {
+		return text[:at], zone.(*time.Location)
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return text, nil
+	}
+	regions.Store(name, zone)
+	return text[:at], zone
+}
+
+var regionName = regexp.MustCompile(`^[A-Z]\w+(/[A-Z][\w+-]+){1,2}$`)
 
 // atoi takes digits that a pattern matched, or nothing for 0.
 func atoi(digits string) int {
