@@ -1,6 +1,9 @@
 package history
 
-import "github.com/causal/causal/analysis/internal/graph"
+import (
+	"github.com/causal/causal/analysis/internal/graph"
+	"github.com/causal/causal/event"
+)
 
 // Isolation is what a store guarantees at one level.
 type Isolation struct {
@@ -40,6 +43,7 @@ const committed = "{X}'s change was committed"
 
 var (
 	requestFailed   = &Claim{Effect, committed, "{X} failed, and no span says whether it rolled back."}
+	blockFailed     = &Claim{Effect, committed, "A span around {X}'s change failed, and none says whether it rolled back."}
 	requestUnseen   = &Claim{Effect, committed, "Neither {X}'s commit nor the end of its request is recorded."}
 	statementFailed = &Claim{Effect, committed, "A later statement of {X} failed, and no span says whether that rolled this one back."}
 )
@@ -120,6 +124,21 @@ func (b *Builder) Abandon(tx *Transaction, broken bool) {
 			o.Assume(requestUnseen, Open)
 		case broken:
 			o.Assume(statementFailed, Open)
+		case b.failsAround(o):
+			o.Assume(blockFailed, Open)
 		}
 	}
+}
+
+// failsAround reports whether a span between an operation and its request failed, as a framework's for a transaction does when it rolls back.
+func (b *Builder) failsAround(o *Operation) bool {
+	const deepest = 64
+	span := b.Spans[b.Events[o.Start].Span].Parent
+	for depth := 0; span != graph.None && span != o.Request.Span && depth < deepest; depth++ {
+		if b.Spans[span].Entry == b.Spans[o.Request.Span].Entry && b.Spans[span].Record.Status == event.StatusError {
+			return true
+		}
+		span = b.Spans[span].Parent
+	}
+	return false
 }
