@@ -155,6 +155,15 @@ func TestSentryStatements(t *testing.T) {
 	}
 }
 
+func TestSentryStatusInATag(t *testing.T) {
+	for tag, want := range map[string]event.Status{"internal_error": event.StatusError, "ok": 0, "paid": 0} {
+		span := `{"trace_id":"1","span_id":"2","start_timestamp":1,"tags":{"status":"` + tag + `"}}`
+		r := readClean(t, "{}\n{\"type\":\"span\"}\n"+span+"\n{\"type\":\"transaction\"}\n"+
+			`{"start_timestamp":1,"contexts":{"trace":{"trace_id":"1","span_id":"1"}},"spans":[`+span+"]}", Options{})
+		equal(t, []any{tag, r.Spans[0].Status, r.Spans[2].Status}, []any{tag, want, want})
+	}
+}
+
 func TestSentryLeavesOutOtherItemsAndHeaders(t *testing.T) {
 	attachment := "notes\n" + `{"trace_id":"1","span_id":"2"}`
 	r := read(t, "{}\n"+jsonLine(members{"type": "attachment", "length": len(attachment)})+attachment+"\n"+

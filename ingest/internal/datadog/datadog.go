@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,7 +111,7 @@ func (d *decoder) agentSpan(span *event.Span, f foreign.Fields) foreign.Fields {
 	process.Default("service.instance.id", tags.Take("runtime-id"))
 	process.Default("process.pid", tags.Take("process_id", "system.pid"))
 	span.Resource = foreign.Resource(d.Worker, process)
-	translate(span, tags, operation{f.Text("name"), f.Text("resource"), f.Text("type"), cmp.Or(f.Text("error"), "0") != "0"})
+	translate(span, tags, operation{f.Text("name"), f.Text("resource"), f.Text("type"), !slices.Contains([]string{"", "0", "false"}, f.Text("error"))})
 	return tags
 }
 

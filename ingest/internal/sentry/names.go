@@ -3,6 +3,7 @@ package sentry
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,17 @@ var (
 	}
 	sqlStart = regexp.MustCompile(`(?i)^\s*(?:/\*|(?:select|insert|update|delete|replace|merge|with|call|begin|start|commit|rollback|savepoint|release|set|lock)(?:[\s;]|$))`)
 )
+
+// failures are the statuses other than ok.
+var failures = strings.Fields(`aborted already_exists cancelled data_loss deadline_exceeded error failed_precondition internal_error invalid_argument
+	not_found out_of_range permission_denied resource_exhausted unauthenticated unavailable unimplemented unknown unknown_error`)
+
+// liftStatus takes a status from the tags, where Python's SDK puts it. A program's own tag of that name stays one.
+func liftStatus(r record) {
+	if status := r.Text("tags.status"); slices.Contains(failures, status) {
+		r.Default("status", status)
+	}
+}
 
 func translate(c *jsoncursor.Cursor, span *event.Span, f, attrs foreign.Fields) {
 	attrs.Move(spanNames, attrs)

@@ -111,12 +111,14 @@ func (d *decoder) addTransaction(top record, children []record) {
 	d.add(record{root, top.line, top.fault}, attrs, resource)
 	for _, child := range children {
 		child.Default("trace_id", root.Text("trace_id"))
+		liftStatus(child)
 		d.add(child, child.Under("data.", "tags."), resource)
 	}
 }
 
 // addItem adds a span that was sent outside a transaction.
 func (d *decoder) addItem(item record) {
+	liftStatus(item)
 	attrs := item.Under("data.", "tags.")
 	for key, value := range item.Under("attributes.") { // each is {"type": …, "value": …}
 		if name, ok := strings.CutSuffix(key, ".value"); ok {
