@@ -132,7 +132,7 @@ func TestDurations(t *testing.T) {
 func TestFailuresInATable(t *testing.T) {
 	for failed, cells := range map[bool][]string{
 		true:  {"status=failed", "Status=Internal_Error", "Error=true", "error=t", "error=deadlock", "has_error=1.0", "isError=Yes", "success=false", "db.error=gone", "tags.error=1", "status=503", "status_message=too long"},
-		false: {"status=completed", "status=no_error", "status=404", "error=f", "error=no", "error=0.0", "has_error=False", "success=true", "success=", "tags.error=f", "status_message=OK", "status_message="},
+		false: {"status=completed", "status=no_error", "status=404", "error=f", "error=no", "error=0.0", "has_error=False", "success=true", "success=", "tags.error=f", "status_message=OK", "status_message=UPDATE 1", "error=<nil>", "error=no error", "status_message="},
 	} {
 		for _, cell := range cells {
 			column, text, _ := strings.Cut(cell, "=")
@@ -153,7 +153,7 @@ func TestADurationMendsARoundedEnd(t *testing.T) {
 
 func TestSpansWithALevelOrAMessage(t *testing.T) {
 	r := readClean(t, "time,trace_id,span_id,parent_id,name,duration_ms,level,message,db.statement\n"+
-		"1773482402125,1,2,,pay,5,INFO,,\n1773482402126,1,3,2,query,1,INFO,done,SELECT 1\n1773482402127,1,2,,pay,5,INFO,served,\n", Options{})
+		"1773482402125,1,2,,pay,5,INFO,,\n1773482402126,1,3,2,query,1,,done,SELECT 1\n1773482402127,1,2,,pay,5,INFO,served,\n", Options{})
 	equal(t, []int{len(r.Spans), len(r.Logs)}, []int{2, 1})
 }
 
@@ -190,6 +190,8 @@ func TestLogsWithIDsAreNoSpans(t *testing.T) {
 		`{"time":1773482402125,"level":"info","traceId":"1","spanId":"2","operationName":"GetCart","duration":5}`,
 		`{"time":1773482402125,"service":"cart","trace_id":"1","span_id":"2","duration_ms":5}`,
 		`{"Timestamp":"2026-03-14T10:00:02Z","TraceId":"1","SpanId":"2","ServiceName":"cart","Body":"saved","LogAttributes":{}}`,
+		`{"time":1773482402125,"level":"info","trace_id":"1","span_id":"2","path":"/","start_time":1773482402120,"duration_ms":5}`,
+		`{"time":1773482402125,"level":30,"name":"cart","msg":"done","trace_id":"1","span_id":"2","parent_id":"3","duration_ms":5,"db.statement":"SELECT 1"}`,
 		"time,trace_id,span_id,parent_id,name,duration_ms,message\n1773482402125,1,2,3,http,5,served\n",
 	} {
 		r := readClean(t, input, Options{})
@@ -206,6 +208,12 @@ func TestSpansWithinLogLinesAreNoLogs(t *testing.T) {
 		{"time=1773482402125 msg=up", "time=1773482402125 service=cart trace_id=1 span_id=2 parent_id=3 name=a duration_ms=5"},
 		{stamp + "up", stamp + row},
 		{docker("up"), docker(row)},
+		{docker("up"), docker(`{"trace.trace_id":"1","trace.span_id":"2","trace.parent_id":"","name":"a","duration_ms":5}`)},
+		{docker("up"), docker(`{"resourceSpans": [{"scopeSpans": []}]}`)},
+		{docker("up"), docker(`{"traces": [[{"trace_id": 1, "span_id": 2}]]}`)},
+		{docker("up"), docker(`{"trace_id":"1-69b531a2-0000abcdef1234567890aa00","id":"2","start_time":1,"end_time":2}`)},
+		{docker("up"), docker(`{"start_timestamp":1,"contexts":{"trace":{"span_id":"2"}}}`)},
+		{docker("up"), docker("  parentSpanContext: undefined,\n")},
 		{docker("up"), docker(`INFO exporter - {"resource":{},"scopeSpans":[{"spans":[]}]}`)},
 	} {
 		r := read(t, lines[0]+"\n"+lines[1]+"\n", Options{})

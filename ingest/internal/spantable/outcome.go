@@ -15,7 +15,7 @@ func truth(text []byte) (value, ok bool) {
 	switch strings.ToLower(string(bytes.TrimSpace(text))) {
 	case "true", "t", "yes", "y", "1", "1.0":
 		return true, true
-	case "false", "f", "no", "n", "0", "0.0", "", "none", "[]", "{}":
+	case "false", "f", "no", "n", "0", "0.0", "", "none", "nil", "<nil>", "[]", "{}":
 		return false, true
 	}
 	return false, false
@@ -23,7 +23,7 @@ func truth(text []byte) (value, ok bool) {
 
 // takeFailure reads a cell that is a Boolean, or else the error's message.
 func (d *decoder) takeFailure(text []byte) {
-	if failed, isBoolean := truth(text); !isBoolean {
+	if failed, isBoolean := truth(text); !isBoolean && !noFailure.Match(text) {
 		d.span.Status, d.span.StatusMessage = event.StatusError, cmp.Or(d.span.StatusMessage, d.Name(text))
 	} else if failed {
 		d.span.Status = event.StatusError
@@ -41,7 +41,7 @@ func (d *decoder) takeSuccess(text []byte) bool {
 
 var (
 	failedStatus = regexp.MustCompile(`(?i)^\s*(\w+[ _])?(err|error|errored|fail|failed|failure|fault|exception|aborted|cancell?ed|timeout|timed[ _]out|deadline[ _]exceeded)\s*$`)
-	noFailure    = regexp.MustCompile(`(?i)^\s*(no[ _]?(errors?|failure)|success(ful)?|succeeded|done|completed?|(2\d\d )?ok)\s*$`)
+	noFailure    = regexp.MustCompile(`(?i)^\s*(no[ _]?(errors?|failure)|success(ful)?|succeeded|done|completed?|(2\d\d )?ok|(select|insert|update|delete)( \d+)+)\s*$`)
 	serverError  = regexp.MustCompile(`^\s*5\d\d\b`)
 )
 

@@ -138,7 +138,7 @@ func (r *row) isSpan() bool {
 	lasts := filled(duration) || filled(end)
 	starts := filled(start) && (r.chosen[start].mapped == "start" || strings.HasPrefix(fold(r.chosen[start].column.name), "start"))
 	if logged := r.logged(); logged != nil {
-		named := filled(spanName) && (!filled(message) || r.value("db.statement") != "" || r.value("db.query.text") != "")
+		named := filled(spanName) && (!filled(message) || !filled(level) && r.value("db.statement")+r.value("db.query.text") != "")
 		return logged.mapped == "" && filled(traceID) && filled(spanID) && r.hasParent() &&
 			(lasts && (starts || filled(kind) || named) || named && filled(kind) && !filled(message))
 	}
