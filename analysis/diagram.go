@@ -132,7 +132,7 @@ func (r *Run) ExplainShown(finding string, filter Filter, d *diagram.Graph) (Exp
 	if err != nil {
 		return Explanation{}, err
 	}
-	g, err := s.find(strings.ToLower(strings.TrimSpace(finding)))
+	g, err := s.find(finding)
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -79,7 +79,7 @@ func (r *Run) Explain(finding string, filter Filter) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	g, err := s.find(strings.ToLower(strings.TrimSpace(finding)))
+	g, err := s.find(finding)
 	if err != nil {
 		return Explanation{}, err
 	}
@@ -93,6 +93,7 @@ func (r *Run) Explain(finding string, filter Filter) (Explanation, error) {
 
 // find looks among the listed findings, then among those that are not listed by default.
 func (s selection) find(name string) (ranked, error) {
+	name = strings.ToLower(strings.TrimSpace(name))
 	listed := s.open()
 	if place, err := strconv.Atoi(name); err == nil && len(name) < idDigits && place >= 1 && place <= len(listed) {
 		return listed[place-1], nil

@@ -13,20 +13,26 @@ import (
 	"github.com/causal/causal/internal/rig/simulate"
 )
 
+func simulatedDiagram(t *testing.T, seed uint64) *diagram.Graph {
+	t.Helper()
+	truth, err := simulate.Run(simulate.Varied(seed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := analysis.New(event.Merge(truth.Batch), analysis.DefaultOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := run.Diagram(analysis.Filter{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
 func TestNoEffectPrecedesItsCause(t *testing.T) {
 	for seed := range uint64(100) {
-		truth, err := simulate.Run(simulate.Varied(seed))
-		if err != nil {
-			t.Fatal(err)
-		}
-		run, err := analysis.New(event.Merge(truth.Batch), analysis.DefaultOptions())
-		if err != nil {
-			t.Fatal(err)
-		}
-		g, err := run.Diagram(analysis.Filter{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		g := simulatedDiagram(t, seed)
 		for rank, id := range g.Order {
 			if int(g.Rank[id]) != rank || id > g.ProcessOf(id).First && g.Rank[id-1] > g.Rank[id] || g.Find(g.Name(id)) != id {
 				t.Fatalf("seed %d: %s is out of order", seed, g.Name(id))

@@ -5,10 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/causal/causal/analysis"
 	"github.com/causal/causal/analysis/diagram"
-	"github.com/causal/causal/event"
-	"github.com/causal/causal/internal/rig/simulate"
 )
 
 // future marks all that a search from an event reaches.
@@ -38,18 +35,7 @@ func successors(g *diagram.Graph) map[diagram.ID][]diagram.ID {
 func TestNarrowingKeepsNamesAndHappensBefore(t *testing.T) {
 	paths := 0
 	for seed := range uint64(150) {
-		truth, err := simulate.Run(simulate.Varied(seed))
-		if err != nil {
-			t.Fatal(err)
-		}
-		run, err := analysis.New(event.Merge(truth.Batch), analysis.DefaultOptions())
-		if err != nil {
-			t.Fatal(err)
-		}
-		whole, err := run.Diagram(analysis.Filter{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		whole := simulatedDiagram(t, seed)
 		random, extra := rand.New(rand.NewPCG(seed, 4)), map[diagram.ID][]string{}
 		var kept []diagram.ID
 		for _, p := range whole.Processes {

@@ -50,10 +50,12 @@ func storedFor(write, read *history.Operation) string {
 	return stored
 }
 
-// storesOther reports whether a write is known to have stored another value than a read returned.
-func storesOther(write, read *history.Operation) bool {
-	stored := storedFor(write, read)
-	return stored != "" && stored != read.Answer
+// restores reports whether a change may store the value that a read returned.
+func restores(read *item) func(*item) bool {
+	return func(y *item) bool {
+		stored := storedFor(y.Operation, read.Operation)
+		return stored == "" || stored == read.Answer
+	}
 }
 
 // readAlike gives the premise that two writes rest on reads of one state. The first one's is of the time of asOf.
@@ -65,7 +67,7 @@ func (s *scan) readAlike(read, asOf, write, rival *item) (history.Premise, bool)
 	if may, _ := canLose(rival.read.Shape, rival.Operation, write.Operation); !may || s.apart(rival.End, asOf.Visible, write.End, rivalAsOf.Visible).Holds {
 		return history.Premise{}, false
 	}
-	undoes := func(y *item) bool { return !storesOther(y.Operation, read.Operation) }
+	undoes := restores(read)
 	if !undoes(rival) && !undoes(write) && !s.mayUndo(s.data, rival, read, undoes) && !s.mayUndo(s.data, write, rival.read, undoes) {
 		return byAnswers.Is(history.Recorded), true
 	}
@@ -77,7 +79,7 @@ func (s *scan) readAlike(read, asOf, write, rival *item) (history.Premise, bool)
 // readOlder reports whether a read missed a change, because it returned what an earlier one stored and no later one can have.
 // That one also shows that the store gives back a value as it was bound.
 func (s *scan) readOlder(read, change *item) bool {
-	undoes := func(y *item) bool { return !storesOther(y.Operation, read.Operation) }
+	undoes := restores(read)
 	at := placeAmong(s.data, change)
 	return !undoes(change) && !s.mayUndo(s.data, change, read, undoes) && slices.ContainsFunc(s.data[max(0, at-farthest):at], func(y *item) bool {
 		return storedFor(y.Operation, read.Operation) == read.Answer
@@ -100,7 +102,7 @@ func (s *scan) answerPredates(read, change *item) bool {
 	if read.Rows.Selection != history.OneRow {
 		return change.Is(history.Inserts) && !s.mayUndo(s.changesOfTable(read.Operation).all.items, change, read, removes(read))
 	}
-	undoes := func(y *item) bool { return !storesOther(y.Operation, read.Operation) }
+	undoes := restores(read)
 	rivals := s.rivalsOf(read.Operation)
 	return rivals != nil && !undoes(change) && !s.mayUndo(rivals.items, change, read, undoes)
 }
